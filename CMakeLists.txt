@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(reliable-rabbit VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests and the demo" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(base)
+add_subdirectory(storage)
+add_subdirectory(agent)
+add_subdirectory(tools)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

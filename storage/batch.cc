@@ -1,0 +1,58 @@
+#include "storage/batch.h"
+
+#include <rocksdb/write_batch.h>
+
+#include "base/units.h"
+#include "storage/engine.h"
+
+namespace rr::storage {
+namespace {
+
+// Buffers are kept from batch to batch, unless one large commit has swollen them.
+constexpr size_t kMaxKeptBytes = 2 * kMiB;
+
+}  // namespace
+
+Batch::Batch(Store& store) : Reader(store), writes_(std::make_unique<rocksdb::WriteBatch>()) {}
+Batch::~Batch() = default;
+
+void Batch::Change(Family family, std::string key, std::optional<std::string> value) {
+  bytes_ += key.size() + (value ? value->size() : 0);
+  overlay(family).insert_or_assign(std::move(key), std::move(value));
+}
+
+void Batch::Append(Family family, const std::string& key,
+                   const google::protobuf::MessageLite& record) {
+  record.SerializeToString(&scratch_);
+  bytes_ += key.size() + scratch_.size();
+  Fail(ToStatus(writes_->Put(engine().handle(family), key, scratch_)));
+}
+
+void Batch::Retire(Family family, const std::string& key) {
+  bytes_ += key.size();
+  Fail(ToStatus(writes_->SingleDelete(engine().handle(family), key)));
+}
+
+absl::Status Batch::Write(Durability durability) {
+  for (size_t i = 0; i < kFamilyNames.size(); ++i) {
+    const auto family = static_cast<Family>(i);
+    rocksdb::ColumnFamilyHandle* handle = engine().handle(family);
+    for (const auto& [key, value] : overlay(family)) {
+      Fail(ToStatus(value ? writes_->Put(handle, key, *value) : writes_->Delete(handle, key)));
+    }
+    overlay(family).clear();
+  }
+  if (status().ok()) {
+    rocksdb::WriteOptions options;
+    options.sync = durability == Durability::kSynced;
+    Fail(ToStatus(engine().db->Write(options, writes_.get())));
+  }
+  if (std::exchange(bytes_, 0) > kMaxKeptBytes) {
+    *writes_ = rocksdb::WriteBatch();
+    std::string().swap(scratch_);
+  }
+  writes_->Clear();
+  return status();
+}
+
+}  // namespace rr::storage

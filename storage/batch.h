@@ -1,0 +1,69 @@
+// The transaction: changes that reach the store together or not at all.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "storage/reader.h"
+
+namespace rocksdb {
+class WriteBatch;
+}
+
+namespace rr::storage {
+
+enum class Durability : uint8_t {
+  // On disk when Write returns.
+  kSynced,
+  // Survives the process at once, and a power cut after the next sync.
+  kBuffered,
+};
+
+// Reads see the batch's own puts and deletes. A key that changes many times is written once.
+class Batch : public Reader {
+ public:
+  explicit Batch(Store& store);
+  ~Batch();
+
+  template <class Record>
+  void Put(Key<Record> key, const Record& record) {
+    Change(key.family, std::move(key.bytes), record.SerializeAsString());
+  }
+
+  template <class Record>
+  void Delete(Key<Record> key) {
+    Change(key.family, std::move(key.bytes), std::nullopt);
+  }
+
+  // For a key that is written once in its life. Reads see it only after Write.
+  template <class Record>
+  void Append(const Key<Record>& key, const Record& record) {
+    Append(key.family, key.bytes, record);
+  }
+
+  // Deletes an appended key, once. If both are still in memory, neither reaches a table file.
+  // Reads see it only after Write.
+  template <class Record>
+  void Retire(const Key<Record>& key) {
+    Retire(key.family, key.bytes);
+  }
+
+  bool empty() const { return bytes_ == 0; }
+  size_t bytes() const { return bytes_; }
+
+  // Applies the changes and empties the batch. After a failed read it applies nothing. After a
+  // failed write the outcome is unknown until the store is opened again.
+  absl::Status Write(Durability durability);
+
+ private:
+  void Change(Family family, std::string key, std::optional<std::string> value);
+  void Append(Family family, const std::string& key, const google::protobuf::MessageLite& record);
+  void Retire(Family family, const std::string& key);
+
+  std::unique_ptr<rocksdb::WriteBatch> writes_;
+  std::string scratch_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace rr::storage

@@ -1,0 +1,127 @@
+#include "storage/keys.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "storage/key_codec.h"
+
+namespace rr::storage {
+namespace {
+
+// The first byte of a key, in the families that hold more than one kind of record.
+constexpr char kChainTag = 'c';
+constexpr char kHoldTag = 'h';
+constexpr char kLineTag = 'l';
+constexpr char kTicketTag = 't';
+constexpr char kIdempotencyTag = 'i';
+
+// Above every key: none starts with this byte, which UTF-8 never uses.
+constexpr std::string_view kEnd = "\xff";
+
+template <class Record>
+Range<Record> Prefixed(Family family, std::string prefix) {
+  std::string end = PrefixEnd(prefix);
+  return {family, std::move(prefix), std::move(end)};
+}
+
+template <class Record>
+Range<Record> Tagged(Family family, char tag) {
+  return Prefixed<Record>(family, std::string(1, tag));
+}
+
+// From `key` through the keys that differ from it only in their closing number.
+template <class Record>
+Range<Record> FromNumber(Key<Record> key) {
+  std::string end = PrefixEnd(key.bytes.substr(0, key.bytes.size() - sizeof(uint64_t)));
+  return {key.family, std::move(key.bytes), std::move(end)};
+}
+
+uint64_t Value(LineId line) { return static_cast<uint64_t>(line); }
+
+}  // namespace
+
+Place PlaceOf(Slot slot, const OutboxRecord& message) {
+  if (!message.has_link()) return {LineId{slot.serial}, 1};
+  return {LineId{message.link().line()}, message.link().position()};
+}
+
+Key<Ledger> LedgerKey() { return {Family::kMeta, "ledger"}; }
+Key<Topology> TopologyKey() { return {Family::kMeta, "topology"}; }
+
+Key<StateRecord> StateKey(ScopedName key) {
+  return {Family::kState, KeyWriter().Name(key.application).Rest(key.name).Take()};
+}
+Range<StateRecord> StateRange() { return {Family::kState, "", std::string(kEnd)}; }
+Range<StateRecord> StateRange(ScopedName prefix) {
+  return Prefixed<StateRecord>(Family::kState, StateKey(prefix).bytes);
+}
+ScopedName ParseStateKey(std::string_view key) {
+  KeyReader reader(key);
+  return {reader.Name(), reader.Rest()};
+}
+
+Key<OutboxRecord> OutboxKey(Slot slot) {
+  return {Family::kOutbox, KeyWriter(static_cast<char>(slot.lane)).Number(slot.serial).Take()};
+}
+Range<OutboxRecord> OutboxRange() { return {Family::kOutbox, "", std::string(kEnd)}; }
+Range<OutboxRecord> OutboxRange(Slot from) { return FromNumber(OutboxKey(from)); }
+Slot ParseOutboxKey(std::string_view key) {
+  KeyReader reader(key);
+  return {reader.Tag(), reader.Number()};
+}
+
+Key<ChainRecord> ChainKey(ScopedName group) {
+  return {Family::kChains, KeyWriter(kChainTag).Name(group.application).Rest(group.name).Take()};
+}
+Range<ChainRecord> ChainRange() { return Tagged<ChainRecord>(Family::kChains, kChainTag); }
+ScopedName ParseChainKey(std::string_view key) { return ParseStateKey(key.substr(1)); }
+
+Key<LineRecord> LineKey(LineId line) {
+  return {Family::kChains, KeyWriter(kLineTag).Number(Value(line)).Take()};
+}
+Range<LineRecord> LineRange() { return Tagged<LineRecord>(Family::kChains, kLineTag); }
+
+Key<HoldRecord> HoldKey(Place place) {
+  return {Family::kChains,
+          KeyWriter(kHoldTag).Number(Value(place.line)).Number(place.position).Take()};
+}
+Range<HoldRecord> HoldRange() { return Tagged<HoldRecord>(Family::kChains, kHoldTag); }
+Range<HoldRecord> HoldRange(Place from) { return FromNumber(HoldKey(from)); }
+Place ParseHoldKey(std::string_view key) {
+  KeyReader reader(key.substr(1));
+  return {LineId{reader.Number()}, reader.Number()};
+}
+
+std::string ObstacleName(const Obstacle& obstacle) {
+  return KeyWriter(static_cast<char>(obstacle.kind()))
+      .Sized(obstacle.exchange())
+      .Sized(obstacle.routing_key())
+      .Number(obstacle.serial())
+      .Take();
+}
+
+Key<Obstacle> TicketKey(const Obstacle& obstacle, LineId line) {
+  return {Family::kChains,
+          KeyWriter(kTicketTag).Rest(ObstacleName(obstacle)).Number(Value(line)).Take()};
+}
+Range<Obstacle> TicketRange() { return Tagged<Obstacle>(Family::kChains, kTicketTag); }
+Range<Obstacle> TicketRange(const Obstacle& obstacle, LineId from) {
+  return FromNumber(TicketKey(obstacle, from));
+}
+Range<Obstacle> TicketRangeAfter(const Obstacle& obstacle) {
+  return {Family::kChains, TicketRange(obstacle, LineId{}).end, TicketRange().end};
+}
+
+LineId ParseLine(std::string_view key) {
+  key.remove_prefix(key.size() - std::min(key.size(), sizeof(uint64_t)));
+  return LineId{KeyReader(key).Number()};
+}
+
+Key<IdempotencyRecord> IdempotencyKey(ScopedName key) {
+  return {Family::kHistory, KeyWriter(kIdempotencyTag).Name(key.application).Rest(key.name).Take()};
+}
+Range<IdempotencyRecord> IdempotencyRange() {
+  return Tagged<IdempotencyRecord>(Family::kHistory, kIdempotencyTag);
+}
+
+}  // namespace rr::storage
