@@ -1,0 +1,7 @@
+add_subdirectory(protocol)
+add_subdirectory(client)
+add_subdirectory(core)
+add_subdirectory(link)
+add_subdirectory(server)
+
+rr_program(rr-agent SOURCES main.cc LINK rr_link rr_server rr_process)

@@ -1,0 +1,32 @@
+#include "agent/core/commit.h"
+
+#include "agent/core/idempotency.h"
+#include "agent/core/state.h"
+
+namespace rr {
+
+MaybeError Commit(Turn& turn, Outbox& outbox, const std::string& application, api::Commit& commit,
+                  api::CommitReply& reply) {
+  Idempotency idempotency(turn, application, commit);
+  RR_RETURN_IF_REFUSED(idempotency.Replay(reply));
+  if (reply.replayed()) return std::nullopt;
+
+  State state(turn.batch, application);
+  const size_t operations = commit.require_size() + commit.writes_size() + commit.messages_size();
+  RR_RETURN_IF_REFUSED(CheckLimit("the commit", operations, limits::kOperations, "operations"));
+  RR_RETURN_IF_REFUSED(CheckEach("messages", commit.messages(), CheckMessage));
+  RR_RETURN_IF_REFUSED(state.Check(commit, reply));
+
+  // Nothing is refused from here on.
+  turn.must_sync = true;
+  turn.ledger.set_last_version(turn.ledger.last_version() + 1);
+  reply.set_version(turn.ledger.last_version());
+  state.Apply(commit, reply);
+  for (api::Message& message : *commit.mutable_messages()) {
+    reply.add_message_ids(outbox.Append(application, message));
+  }
+  idempotency.Record(reply);
+  return std::nullopt;
+}
+
+}  // namespace rr

@@ -1,0 +1,72 @@
+// The agent as a state machine, with no sockets, threads or clocks.
+//
+// It is stepped in turns. A turn takes requests and link events, and yields one write batch and
+// some effects. The batch is made durable, and only then are the effects released.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "agent/core/link_messages.h"
+#include "agent/core/options.h"
+#include "agent/protocol/api.pb.h"
+#include "base/system.h"
+#include "storage/store.h"
+
+namespace rr {
+
+// Names a connection. Never reused.
+enum class ClientId : uint64_t {};
+
+class Effects {
+ public:
+  virtual ~Effects() = default;
+  virtual void Reply(ClientId client, const api::Response& response) = 0;
+  virtual void Command(std::vector<LinkCommand> commands) = 0;
+};
+
+class Core {
+ public:
+  struct Machine {
+    std::string boot_id;
+    ClockReading clocks;
+    std::function<uint64_t()> random;
+  };
+
+  Core(storage::Store& store, const CoreOptions& options, Machine machine);
+  ~Core();
+
+  void BeginTurn(const ClockReading& clocks);
+
+  // A request sees the earlier ones of its turn. Takes its payloads, and returns the size of the
+  // reply that now waits.
+  size_t Handle(ClientId client, api::Request& request);
+  // Answers, in its place among the client's replies, a request that could not be read.
+  size_t Refuse(ClientId client, uint32_t request_id, api::Error error);
+  void Disconnect(ClientId client);
+  void Handle(const LinkEvent& event);
+
+  // Whether further requests should wait for the next turn.
+  bool TurnIsFull() const;
+
+  // After an error, every waiting request has been told, and the core is of no further use.
+  absl::Status FinishTurn(Effects& effects);
+
+  // How long until a turn is due even with no input.
+  std::optional<Duration> TimeToNextTurn() const;
+
+  // For shutting down: publishes nothing more, but goes on taking confirms.
+  void StopPublishing();
+  bool AwaitsConfirms() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace rr

@@ -1,0 +1,84 @@
+// What the core and the link tell each other. Both directions keep their order.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "storage/records.pb.h"
+
+namespace rr {
+
+// Names one life of a channel, so that a command meant for a dead one is dropped.
+enum class Epoch : uint64_t {};
+
+// Commands, from the core.
+
+// The messages of an epoch take the delivery tags 1, 2, 3 and so on.
+struct Publish {
+  Epoch epoch{};
+  storage::OutboxRecord message;
+  // For a grouped message: its chain is settled through this position.
+  uint64_t settled = 0;
+};
+
+struct DeclareTopology {
+  uint64_t ticket = 0;
+  storage::Topology topology;
+};
+
+using LinkCommand = std::variant<Publish, DeclareTopology>;
+
+// Events, from the link.
+
+struct LinkUp {
+  std::string broker;
+  uint32_t frame_max = 0;
+};
+
+// The connection was lost or could not be made.
+struct LinkDown {
+  std::string broker;
+  std::string error;
+};
+
+struct LinkBlocked {
+  bool blocked = false;
+  std::string reason;
+};
+
+struct ChannelOpened {
+  Epoch epoch{};
+};
+
+// The broker objected to one of the unconfirmed messages, and does not say which.
+struct ChannelClosed {
+  uint16_t code = 0;
+  std::string reason;
+};
+
+struct Confirmed {
+  uint64_t tag = 0;
+  // Covers every earlier tag that is still open, too.
+  bool multiple = false;
+  bool accepted = false;
+};
+
+// Comes before the message's confirm.
+struct Returned {
+  std::string message_id;
+  std::string reason;
+};
+
+struct TopologyDeclared {
+  uint64_t ticket = 0;
+  std::vector<std::string> errors;
+  // The broker closed the whole connection over it.
+  bool fatal = false;
+};
+
+using LinkEvent = std::variant<LinkUp, LinkDown, LinkBlocked, ChannelOpened, ChannelClosed,
+                               Confirmed, Returned, TopologyDeclared>;
+
+}  // namespace rr

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace rr {
+
+struct CoreOptions {
+  bool has_broker = true;
+  // For a message that is itself at fault.
+  uint32_t max_attempts = 5;
+  // Unconfirmed messages of one group.
+  uint32_t group_window = 4096;
+  Duration max_retry_delay = std::chrono::seconds(60);
+};
+
+}  // namespace rr

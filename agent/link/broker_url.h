@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace rr {
+
+struct BrokerUrl {
+  std::string user = "guest";
+  std::string password = "guest";
+  std::string host;
+  uint16_t port = 5672;
+  std::string vhost = "/";
+
+  // Without the password.
+  std::string ToString() const;
+};
+
+// Reads amqp://user:password@host:port/vhost[,URL...]. An error never quotes the password.
+// rabbitmq-c's parser is not used: it misreads a list, and takes a bare "/" for an empty vhost.
+absl::StatusOr<std::vector<BrokerUrl>> ParseBrokerUrls(std::string_view list);
+
+}  // namespace rr

@@ -1,0 +1,62 @@
+// One try at the broker: looks it up, connects, and carries a Session until either fails.
+#pragma once
+
+#include <array>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/steady_timer.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "agent/link/link.h"
+#include "agent/link/session.h"
+
+namespace rr {
+
+// Handlers keep it alive, so it must be in a shared_ptr.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  using OnEnd = std::function<void(const absl::Status&)>;
+
+  // `on_end` is called once, after the last event.
+  Connection(asio::io_context& io, const BrokerUrl& url, std::chrono::seconds heartbeat,
+             LinkEventSink sink, OnEnd on_end);
+
+  void Start();
+  void Execute(const std::vector<LinkCommand>& commands);
+  void Close();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Wraps a handler so that it is skipped after the end, and an error ends the connection.
+  template <class Handler>
+  auto Then(const char* step, Handler handler);
+
+  void Connect(const asio::ip::tcp::resolver::results_type& addresses);
+  void Read();
+  void OnRead(size_t bytes);
+  void Write();
+  void Watch();
+  void End(const absl::Status& cause);
+
+  const BrokerUrl url_;
+  const LinkEventSink sink_;
+  const OnEnd on_end_;
+  std::vector<LinkEvent> events_;
+  Session session_;
+
+  asio::ip::tcp::resolver resolver_;
+  asio::ip::tcp::socket socket_;
+  asio::steady_timer timer_;
+  std::array<char, 64 * kKiB> input_{};
+  // Not empty while a write is under way.
+  std::string writing_;
+  Clock::time_point last_heard_ = Clock::now();
+  bool wrote_since_watch_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace rr

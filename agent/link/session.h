@@ -1,0 +1,40 @@
+// One AMQP connection as a state machine: bytes in; bytes and events out. It has no socket.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "agent/core/link_messages.h"
+#include "agent/link/broker_url.h"
+
+namespace rr {
+
+class Session {
+ public:
+  // Appends to `events` as they happen.
+  Session(BrokerUrl url, std::chrono::seconds heartbeat, std::vector<LinkEvent>& events);
+  ~Session();
+
+  // An error ends the session. What is left in output() is then a courtesy.
+  absl::Status Receive(std::string_view bytes);
+  // A command that the session is not ready for is dropped.
+  void Execute(const LinkCommand& command);
+  void SendHeartbeat();
+  void Close();
+
+  // The bytes that wait to be written.
+  std::string& output();
+  bool is_open() const;
+  // As agreed with the broker, once open.
+  std::chrono::seconds heartbeat() const;
+
+ private:
+  class Protocol;
+  std::unique_ptr<Protocol> protocol_;
+};
+
+}  // namespace rr

@@ -1,0 +1,90 @@
+#include "agent/server/peer.h"
+
+#include <utility>
+
+namespace rr {
+namespace {
+
+constexpr int kRequestsPerShare = 512;
+constexpr size_t kMaxReplyBacklog = 256 * kKiB;
+
+}  // namespace
+
+Peer::Peer(ClientId id, Socket socket, std::function<void()> wake)
+    : id_(id), socket_(std::move(socket)), wake_(std::move(wake)), input_(limits::kRequestBytes) {
+  std::error_code ignored;
+  socket_.non_blocking(true, ignored);
+}
+
+bool Peer::IsBehind() const { return unanswered_bytes_ + output_.size() >= kMaxReplyBacklog; }
+
+void Peer::Wake() {
+  if (!std::exchange(awake_, true)) wake_();
+}
+
+void Peer::Serve(Core& core, google::protobuf::Arena& arena) {
+  awake_ = false;
+  if (reading_) return;
+  for (int share = kRequestsPerShare; share > 0 && !core.TurnIsFull(); --share) {
+    stalled_ = IsBehind();
+    if (stalled_) return;
+    std::optional<FrameSplitter::Frame> frame = input_.Next();
+    if (!frame) {
+      exhausted_ = input_ended_;
+      if (!exhausted_) Read();
+      return;
+    }
+    auto& request = *google::protobuf::Arena::CreateMessage<api::Request>(&arena);
+    if (!frame->error) frame->error = DecodeRequest(input_.framing(), frame->bytes, request);
+    ++unanswered_;
+    unanswered_bytes_ += frame->error ? core.Refuse(id_, request.id(), *std::move(frame->error))
+                                      : core.Handle(id_, request);
+    arena.Reset();
+  }
+  Wake();
+}
+
+void Peer::Read() {
+  reading_ = true;
+  const std::span<char> space = input_.Space();
+  socket_.async_read_some(asio::buffer(space.data(), space.size()),
+                          [self = shared_from_this()](std::error_code error, size_t bytes) {
+                            self->reading_ = false;
+                            self->input_.Filled(bytes);
+                            if (error) {
+                              self->input_ended_ = true;
+                              self->input_.Finish();
+                            }
+                            self->Wake();
+                          });
+}
+
+bool Peer::AddReply(const api::Response& response) {
+  if (--unanswered_ == 0) unanswered_bytes_ = 0;
+  AppendFrame(input_.framing(), response, output_);
+  return !std::exchange(flush_due_, true);
+}
+
+void Peer::Flush() {
+  flush_due_ = false;
+  if (awaiting_room_) return;
+  std::error_code error;
+  while (written_ < output_.size() && !error) {
+    written_ += socket_.write_some(asio::buffer(output_) + written_, error);
+  }
+  if (error == asio::error::would_block) {
+    awaiting_room_ = true;
+    socket_.async_wait(Socket::wait_write, [self = shared_from_this()](std::error_code /*error*/) {
+      self->awaiting_room_ = false;
+      self->Flush();
+    });
+    return;
+  }
+  // After any other error the client is gone. What it sent still takes effect.
+  output_.clear();
+  written_ = 0;
+  if (output_.capacity() > kMaxReplyBacklog) output_.shrink_to_fit();
+  if (stalled_ || done()) Wake();
+}
+
+}  // namespace rr

@@ -1,0 +1,59 @@
+// One client's connection: its unread requests and its unsent replies.
+#pragma once
+
+#include <asio/local/stream_protocol.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "agent/core/core.h"
+#include "agent/protocol/framing.h"
+
+namespace rr {
+
+// Handlers keep it alive, so it must be in a shared_ptr.
+class Peer : public std::enable_shared_from_this<Peer> {
+ public:
+  using Socket = asio::local::stream_protocol::socket;
+
+  // `wake` asks for a call of Serve.
+  Peer(ClientId id, Socket socket, std::function<void()> wake);
+
+  // Hands the core a fair share of requests, parsed in `arena`. A client that is behind in reading
+  // its replies is served no more until it catches up.
+  void Serve(Core& core, google::protobuf::Arena& arena);
+
+  // Returns whether this is the first reply since the last Flush.
+  bool AddReply(const api::Response& response);
+  void Flush();
+
+  // The client has stopped sending, and has had all its replies.
+  bool done() const { return exhausted_ && !has_replies(); }
+  bool has_replies() const { return unanswered_ > 0 || !output_.empty(); }
+
+ private:
+  bool IsBehind() const;
+  void Wake();
+  void Read();
+
+  const ClientId id_;
+  Socket socket_;
+  const std::function<void()> wake_;
+  bool awake_ = false;
+
+  FrameSplitter input_;
+  bool reading_ = false;
+  bool input_ended_ = false;
+  bool exhausted_ = false;
+
+  // Replies that wait in the core for the turn's batch.
+  size_t unanswered_ = 0;
+  size_t unanswered_bytes_ = 0;
+  std::string output_;
+  size_t written_ = 0;
+  bool flush_due_ = false;
+  bool awaiting_room_ = false;
+  bool stalled_ = false;
+};
+
+}  // namespace rr
