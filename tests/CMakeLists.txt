@@ -1,0 +1,24 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Test code is quicker to build than to optimise.
+add_compile_options(-O0)
+add_subdirectory(support)
+
+# One process for each suite, so that its tests can share a broker. Set GTEST_FILTER to run a few.
+function(rr_suite name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+  list(TRANSFORM arg_SOURCES PREPEND ${name}/)
+  rr_program(${name}-tests SOURCES ${arg_SOURCES} LINK rr_core_harness GTest::gmock_main ${arg_LINK})
+  add_test(NAME ${name} COMMAND ${name}-tests --gtest_random_seed=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+rr_suite(unit
+  SOURCES commit_test.cc protocol_test.cc relay_test.cc settings_test.cc store_test.cc
+  LINK rr_link)
+rr_suite(simulation SOURCES relay_simulation_test.cc)
+rr_suite(system SOURCES sending_test.cc socket_test.cc tools_test.cc)
+add_dependencies(system-tests rr_sync_faults)
+
+add_test(NAME demo COMMAND rr-demo)
+set_tests_properties(demo PROPERTIES TIMEOUT 300)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/client/client.h"
+#include "tests/support/process.h"
+
+namespace rr::testing {
+
+// The built rr-agent, with its own store and socket. A failure to start or connect ends the
+// program.
+class AgentProcess {
+ public:
+  // `environment` holds NAME=VALUE items.
+  explicit AgentProcess(std::vector<std::string> flags = {},
+                        std::vector<std::string> environment = {});
+
+  // Returns once the agent answers.
+  void Start();
+  void Crash();
+  // The exit status after SIGTERM, or empty if it takes over five seconds.
+  std::optional<int> Stop();
+
+  Client Connect(const std::string& application = "app") const;
+  api::StatusReply Status() const;
+  [[nodiscard]] bool WaitForLink(api::LinkStatus::State state) const;
+  [[nodiscard]] bool WaitForEmptyOutbox() const;
+  Outcome Dump(std::vector<std::string> arguments) const;
+
+  std::string socket() const { return dir_ / "socket"; }
+  std::string data_dir() const { return dir_ / "data"; }
+  Process& process() { return *process_; }
+  std::vector<std::string>& flags() { return flags_; }
+
+ private:
+  TempDir dir_;
+  std::vector<std::string> flags_;
+  std::vector<std::string> environment_;
+  std::optional<Process> process_;
+};
+
+}  // namespace rr::testing

@@ -1,0 +1,94 @@
+#include "tests/support/core_harness.h"
+
+#include <glog/logging.h>
+
+#include <utility>
+
+#include "agent/protocol/json.h"
+#include "storage/verify.h"
+
+namespace rr::testing {
+
+api::Request ParseRequest(const std::string& json) {
+  api::Request request;
+  if (const MaybeError error = ReadJson(json, request)) LOG(FATAL) << error->message() << json;
+  return request;
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
+  std::string json;
+  AppendJson(message, json);
+  return json;
+}
+
+CoreHarness::CoreHarness(CoreOptions options, uint64_t seed) : options_(options), random_(seed) {
+  Restart();
+}
+
+void CoreHarness::Restart() {
+  core_.reset();
+  store_.reset();
+  commands_.clear();
+  core_.emplace(store_.emplace(storage::Store::Open(dir_.path()).value()), options_,
+                Core::Machine{boot_id, clocks, std::ref(random_)});
+  Call(R"({"hello":{"application":"app"}})");
+}
+
+api::Response CoreHarness::Call(const std::string& json, ClientId client) {
+  return Call(std::vector{ParseRequest(json)}, client).at(0);
+}
+
+std::vector<api::Response> CoreHarness::Call(std::vector<api::Request> requests, ClientId client) {
+  core_->BeginTurn(clocks);
+  for (api::Request& request : requests) core_->Handle(client, request);
+  FinishTurns();
+  return std::exchange(replies_, {});
+}
+
+void CoreHarness::Tell(const std::vector<LinkEvent>& events) {
+  core_->BeginTurn(clocks);
+  for (const LinkEvent& event : events) core_->Handle(event);
+  FinishTurns();
+}
+
+void CoreHarness::Wait(Duration time) {
+  // The core gets the turns that it asks for and no others, so a missed wake-up shows.
+  while (time > Duration::zero()) {
+    const std::optional<Duration> due = core_->TimeToNextTurn();
+    const Duration step = std::min(time, due.value_or(time));
+    clocks.since_boot += step;
+    clocks.since_1970 += step;
+    time -= step;
+    if (due == step) Tell({});
+  }
+}
+
+void CoreHarness::BringLinkUp() {
+  Tell({LinkUp{"amqp://test", /*frame_max=*/131072}, ChannelOpened{Epoch{1}}});
+}
+
+std::vector<std::string> CoreHarness::Faults() const {
+  std::vector<std::string> faults;
+  storage::Verify(*store_, [&](const std::string& fault) { faults.push_back(fault); });
+  return faults;
+}
+
+void CoreHarness::FinishTurns() {
+  for (int turns = 0; turns < 100'000; ++turns) {
+    const absl::Status status = core_->FinishTurn(*this);
+    CHECK(status.ok()) << status;
+    if (core_->TimeToNextTurn() != Duration::zero()) return;
+    core_->BeginTurn(clocks);
+  }
+  LOG(FATAL) << "the core never comes to rest";
+}
+
+void CoreHarness::Reply(ClientId /*client*/, const api::Response& response) {
+  replies_.push_back(response);
+}
+
+void CoreHarness::Command(std::vector<LinkCommand> commands) {
+  std::move(commands.begin(), commands.end(), std::back_inserter(commands_));
+}
+
+}  // namespace rr::testing

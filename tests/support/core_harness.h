@@ -1,0 +1,69 @@
+// The real core on a real store, with the test in the place of the sockets, the link and the clock.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "agent/core/core.h"
+#include "tests/support/temp_dir.h"
+
+namespace rr::testing {
+
+// The text must be a valid request.
+api::Request ParseRequest(const std::string& json);
+std::string ToJson(const google::protobuf::Message& message);
+
+class CoreHarness final : private Effects {
+ public:
+  static constexpr ClientId kApp{1};
+
+  // kApp has said hello as "app".
+  explicit CoreHarness(CoreOptions options = {}, uint64_t seed = 1);
+
+  // Closes the store and opens it again, with the link down.
+  void Restart();
+
+  // Each runs one turn with the input, and then any turns that are due.
+  api::Response Call(const std::string& json, ClientId client = kApp);
+  std::vector<api::Response> Call(std::vector<api::Request> requests, ClientId client = kApp);
+  void Tell(const std::vector<LinkEvent>& events);
+  void Wait(Duration time);
+
+  void BringLinkUp();
+  api::StatusReply Status() { return Call(R"({"status":{}})").status(); }
+  // What `rr-dump verify` would find.
+  std::vector<std::string> Faults() const;
+
+  // The commands of this kind since the last call.
+  template <class Command>
+  std::vector<Command> Take() {
+    std::vector<Command> taken;
+    std::erase_if(commands_, [&](LinkCommand& command) {
+      auto* wanted = std::get_if<Command>(&command);
+      if (wanted != nullptr) taken.push_back(std::move(*wanted));
+      return wanted != nullptr;
+    });
+    return taken;
+  }
+
+  ClockReading clocks{.since_boot = Duration(1000)};
+  std::string boot_id = "first boot";
+
+ private:
+  void Reply(ClientId client, const api::Response& response) override;
+  void Command(std::vector<LinkCommand> commands) override;
+  void FinishTurns();
+
+  const CoreOptions options_;
+  std::mt19937_64 random_;
+  TempDir dir_;
+  std::optional<storage::Store> store_;
+  std::optional<Core> core_;
+  std::vector<api::Response> replies_;
+  std::vector<LinkCommand> commands_;
+};
+
+}  // namespace rr::testing

@@ -1,0 +1,228 @@
+#include "storage/store.h"
+
+#include <filesystem>
+#include <map>
+#include <random>
+
+#include "storage/batch.h"
+#include "storage/store_clock.h"
+#include "storage/verify.h"
+#include "tests/support/matchers.h"
+#include "tests/support/temp_dir.h"
+
+namespace rr::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using storage::Batch;
+using storage::Durability;
+using storage::StateKey;
+using storage::Store;
+using namespace std::chrono_literals;
+
+storage::StateRecord Value(const std::string& text) {
+  storage::StateRecord record;
+  record.set_value(text);
+  return record;
+}
+
+class StoreTest : public ::testing::Test {
+ protected:
+  // Leaves the first commits in a table and the later ones in the log.
+  void MakeStore() {
+    for (const std::string part : {"table", "log"}) {
+      Store store = Store::Open(dir_.path()).value();
+      Batch batch(store);
+      for (int i = 0; i < 100; ++i) {
+        batch.Put(StateKey({"app", part + std::to_string(i)}), Value(std::to_string(i * 7919)));
+        ASSERT_TRUE(batch.Write(Durability::kSynced).ok());
+      }
+    }
+  }
+
+  std::map<fs::path, std::string> Contents() const {
+    std::map<fs::path, std::string> files;
+    for (const auto& entry : fs::directory_iterator(dir_.path())) files[entry] = ReadFile(entry);
+    return files;
+  }
+
+  fs::path FileNamed(const std::string& part) const {
+    for (const auto& [path, contents] : Contents()) {
+      if (path.filename().string().find(part) != std::string::npos) return path;
+    }
+    return {};
+  }
+
+  static void FlipByte(const fs::path& path, double where) {
+    std::string contents = ReadFile(path);
+    contents.at(static_cast<size_t>(static_cast<double>(contents.size()) * where)) ^= 1;
+    WriteFile(path, contents);
+  }
+
+  void ExpectRefusedUntouched(const std::string& reason) {
+    const auto before = Contents();
+    EXPECT_THAT(Store::Open(dir_.path()), FailsWith(reason));
+    EXPECT_TRUE(Contents() == before);
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(StoreTest, RefusesANewerFormat) {
+  MakeStore();
+  WriteFile(dir_ / "FORMAT", "reliable-rabbit store 2\n");
+  ExpectRefusedUntouched("format 2 is newer");
+  EXPECT_THAT(Store::OpenSnapshot(dir_.path()), FailsWith("format 2 is newer"));
+}
+
+TEST_F(StoreTest, RefusesALockedStore) {
+  const Store first = Store::Open(dir_.path()).value();
+  ExpectRefusedUntouched("locked by another agent");
+}
+
+TEST_F(StoreTest, RefusesADirectoryOfOtherFiles) {
+  WriteFile(dir_ / "notes.txt", "mine");
+  ExpectRefusedUntouched("not a reliable-rabbit store");
+}
+
+TEST_F(StoreTest, RefusesAnotherProgramsRocksDb) {
+  MakeStore();
+  fs::remove(dir_ / "FORMAT");
+  ExpectRefusedUntouched("not a reliable-rabbit store");
+}
+
+TEST_F(StoreTest, RefusesAStoreThatLostItsCatalogueInsteadOfStartingEmpty) {
+  MakeStore();
+  fs::remove(dir_ / "CURRENT");
+  ExpectRefusedUntouched("CURRENT");
+}
+
+TEST_F(StoreTest, RefusesAStoreThatLostATable) {
+  MakeStore();
+  fs::remove(FileNamed(".sst"));
+  ExpectRefusedUntouched("No such file");
+}
+
+TEST_F(StoreTest, RefusesADamagedManifest) {
+  MakeStore();
+  FlipByte(FileNamed("MANIFEST"), 0.01);
+  ExpectRefusedUntouched("Corruption");
+}
+
+TEST_F(StoreTest, RefusesDamageInTheMiddleOfTheLogInsteadOfDroppingTheRest) {
+  MakeStore();
+  FlipByte(FileNamed(".log"), 0.505);
+  ExpectRefusedUntouched("Corruption");
+}
+
+TEST_F(StoreTest, OpensALogWhoseLastWriteWasCutShort) {
+  MakeStore();
+  fs::resize_file(FileNamed(".log"), fs::file_size(FileNamed(".log")) - 3);
+  const Store store = Store::Open(dir_.path()).value();
+  storage::Reader reader(store);
+  EXPECT_TRUE(reader.Get(StateKey({"app", "log98"})));
+  EXPECT_FALSE(reader.Get(StateKey({"app", "log99"})));
+}
+
+TEST_F(StoreTest, FinishesMakingAStoreAfterAPowerCut) {
+  WriteFile(dir_ / "FORMAT.new", "");
+  WriteFile(dir_ / "CURRENT", "torn");
+  EXPECT_TRUE(Store::Open(dir_.path()).ok());
+  EXPECT_TRUE(Store::Open(dir_.path()).ok());
+}
+
+TEST_F(StoreTest, MakesMissingDirectoriesAndKeepsItsOwnPrivate) {
+  EXPECT_TRUE(Store::Open(dir_ / "a/b/").ok());
+  EXPECT_EQ(fs::status(dir_ / "a/b").permissions(), fs::perms::owner_all);
+}
+
+TEST_F(StoreTest, ASnapshotChangesNothing) {
+  MakeStore();
+  const auto before = Contents();
+  EXPECT_TRUE(
+      storage::Reader(Store::OpenSnapshot(dir_.path()).value()).Get(StateKey({"app", "log5"})));
+  EXPECT_TRUE(Contents() == before);
+}
+
+TEST_F(StoreTest, AFailedReadKeepsTheBatchFromBeingWritten) {
+  MakeStore();
+  FlipByte(FileNamed(".sst"), 0.1);
+  Store store = Store::Open(dir_.path()).value();
+  Batch batch(store);
+  EXPECT_FALSE(batch.Get(StateKey({"app", "table5"})));
+  batch.Put(StateKey({"app", "new"}), Value("x"));
+  EXPECT_EQ(batch.Write(Durability::kSynced).code(), absl::StatusCode::kDataLoss);
+  EXPECT_FALSE(storage::Reader(store).Get(StateKey({"app", "new"})));
+}
+
+TEST_F(StoreTest, VerifyNamesRecordsThatDisagree) {
+  Store store = Store::Open(dir_.path()).value();
+  Batch batch(store);
+  storage::OutboxRecord message;
+  message.set_id("stray-7");
+  batch.Append(storage::OutboxKey({0, 7}), message);
+  batch.Put(storage::HoldKey({storage::LineId{9}, 1}), storage::HoldRecord());
+  ASSERT_TRUE(batch.Write(Durability::kBuffered).ok());
+  std::vector<std::string> faults;
+  storage::Verify(store, [&](const std::string& fault) { faults.push_back(fault); });
+  EXPECT_THAT(faults, AllOf(Contains(HasSubstr("stray-7 lies past the end")),
+                            Contains(HasSubstr("is in no line")),
+                            Contains(HasSubstr("counts 0 outbox messages, but there are 1"))));
+}
+
+TEST_F(StoreTest, ABatchReadsLikeAMapWithItsOwnChangesApplied) {
+  Store store = Store::Open(dir_.path()).value();
+  Batch batch(store);
+  std::map<std::string, std::string> model;
+  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  const auto any_key = [&](size_t longest) {
+    std::string key(random() % (longest + 1), '\0');
+    for (char& byte : key) byte = std::string_view("\0ab\xff", 4)[random() % 4];
+    return key;
+  };
+  for (int step = 0; step < 3000; ++step) {
+    const std::string key = any_key(3);
+    if (random() % 3 == 0) {
+      batch.Delete(StateKey({"app", key}));
+      model.erase(key);
+    } else {
+      batch.Put(StateKey({"app", key}), Value(model[key] = std::to_string(step)));
+      batch.Put(StateKey({"app2", key}), Value("a neighbour's"));
+    }
+    if (random() % 20 == 0) {
+      ASSERT_TRUE(batch.Write(Durability::kBuffered).ok());
+    }
+
+    const std::string prefix = any_key(2);
+    std::vector<std::pair<std::string, std::string>> found;
+    std::vector<std::pair<std::string, std::string>> expected;
+    for (auto cursor = batch.Scan(storage::StateRange({"app", prefix})); cursor.Next();) {
+      found.emplace_back(storage::ParseStateKey(cursor.key()).name, cursor.record().value());
+    }
+    std::copy_if(model.begin(), model.end(), std::back_inserter(expected),
+                 [&](const auto& entry) { return entry.first.starts_with(prefix); });
+    ASSERT_EQ(found, expected);
+    ASSERT_EQ(batch.Get(StateKey({"app", prefix})).has_value(), model.contains(prefix));
+  }
+}
+
+Duration AgeAfter(const ClockReading& before, const std::string& boot, const ClockReading& after) {
+  storage::ClockMark mark;
+  const storage::StoreClock first(mark, "first", before);
+  first.Mark(before, mark);
+  return storage::StoreClock(mark, boot, after).At(after) - first.At(before);
+}
+
+TEST(StoreClockTest, IgnoresTheWallClockWithinABoot) {
+  EXPECT_EQ(AgeAfter({10s, 0s, true}, "first", {15s, 500'000h, true}), 5s);
+}
+
+TEST(StoreClockTest, CountsTimePoweredOffOnlyBetweenSynchronisedClocks) {
+  EXPECT_EQ(AgeAfter({10s, 100h, true}, "second", {7s, 103h, true}), 3h);
+  EXPECT_EQ(AgeAfter({10s, 0h, false}, "second", {7s, 103h, true}), 7s);
+  EXPECT_EQ(AgeAfter({10s, 100h, true}, "second", {7s, 103h, false}), 7s);
+  EXPECT_EQ(AgeAfter({10s, 100h, true}, "second", {7s, 50h, true}), 7s);
+}
+
+}  // namespace
+}  // namespace rr::testing

@@ -1,0 +1,171 @@
+#include "tools/dump/views.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/core/tables.h"
+#include "agent/protocol/payload.h"
+#include "base/status.h"
+#include "storage/verify.h"
+#include "tools/dump/rows.pb.h"
+
+namespace rr::dump {
+namespace {
+
+using std::to_string;
+
+constexpr size_t kPreviewBytes = 60;
+
+uint64_t AgeMs(const View& view, uint64_t stamp) {
+  return std::max(view.now - storage::ToStamp(stamp), Duration::zero()).count();
+}
+
+std::string Age(uint64_t milliseconds) { return FormatDuration(Duration(milliseconds)); }
+
+std::string Preview(const api::Payload& payload) {
+  return Printable(Bytes(payload), kPreviewBytes);
+}
+
+template <class Record>
+uint64_t Count(View& view, storage::Range<Record> range) {
+  uint64_t count = 0;
+  for (auto cursor = view.reader.Scan(std::move(range)); cursor.Next();) ++count;
+  return count;
+}
+
+OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
+  OutboxRow row;
+  row.set_message_id(message.id());
+  row.set_application(message.application());
+  row.set_exchange(message.exchange());
+  row.set_routing_key(message.routing_key());
+  row.set_group(message.link().group());
+  row.set_position(message.link().position());
+  row.set_previous_id(message.link().previous_id());
+  row.set_priority(slot.lane);
+  row.set_time(message.wall_time());
+  row.set_age_ms(AgeMs(view, message.stamp()));
+  FillApiProperties(message.properties(), row);
+  SetBytes(*row.mutable_body(), std::move(*message.mutable_body()));
+
+  row.set_state("pending");
+  if (view.ledger.outbox().held() == 0) return row;
+  if (const auto hold = view.reader.Get(storage::HoldKey(PlaceOf(slot, message)))) {
+    row.set_state(hold->failed() ? "failed" : "held");
+    row.set_attempts(hold->attempts());
+    row.set_error(AsText(hold->error()));
+  }
+  return row;
+}
+
+}  // namespace
+
+absl::Status ShowSummary(View& view) {
+  const storage::OutboxCounts& counts = view.ledger.outbox();
+  Summary summary;
+  summary.set_format(storage::kFormatVersion);
+  summary.set_last_version(view.ledger.last_version());
+  Summary::Outbox& outbox = *summary.mutable_outbox();
+  outbox.set_pending(counts.messages() - counts.failed());
+  outbox.set_held(counts.held() - counts.failed());
+  outbox.set_failed(counts.failed());
+  outbox.set_body_bytes(counts.body_bytes());
+  outbox.set_confirmed(counts.confirmed());
+  summary.set_keys(Count(view, storage::StateRange()));
+  summary.set_groups(Count(view, storage::ChainRange()));
+  summary.set_idempotency_keys(Count(view, storage::IdempotencyRange()));
+  RR_RETURN_IF_ERROR(view.reader.status());
+
+  Printer& out = view.printer;
+  if (out.json()) {
+    out.Json(summary);
+    return absl::OkStatus();
+  }
+  out.Line({"Format", to_string(summary.format())});
+  out.Line({"Commits", to_string(summary.last_version())});
+  out.Line(
+      {"Outbox", fmt::format("{} pending ({} of them held), {} failed, {}", outbox.pending(),
+                             outbox.held(), outbox.failed(), FormatSize(outbox.body_bytes()))});
+  out.Line({"Confirmed", to_string(outbox.confirmed())});
+  out.Line({"Keys", to_string(summary.keys())});
+  out.Line({"Groups", to_string(summary.groups())});
+  out.Line({"Idempotency keys", to_string(summary.idempotency_keys())});
+  return absl::OkStatus();
+}
+
+absl::Status ShowOutbox(View& view) {
+  view.printer.Heading(
+      {"ID", "APPLICATION", "STATE", "EXCHANGE", "ROUTING KEY", "GROUP", "AGE", "SIZE", "ERROR"});
+  for (uint32_t lane = storage::kLanes; lane-- > 0;) {
+    for (auto cursor = view.reader.Scan(storage::OutboxRange({lane, 0})); cursor.Next();) {
+      const OutboxRow row = RowOf(view, storage::ParseOutboxKey(cursor.key()), cursor.record());
+      view.printer.Row(row, [&] {
+        return Cells{row.message_id(),  row.application(),
+                     row.state(),       row.exchange(),
+                     row.routing_key(), row.group(),
+                     Age(row.age_ms()), FormatSize(Bytes(row.body()).size()),
+                     row.error()};
+      });
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ShowSequences(View& view) {
+  view.printer.Heading({"APPLICATION", "GROUP", "POSITION", "NEWEST MESSAGE", "AGE"});
+  for (auto cursor = view.reader.Scan(storage::ChainRange()); cursor.Next();) {
+    const storage::ScopedName name = storage::ParseChainKey(cursor.key());
+    const storage::ChainRecord head = cursor.record();
+    SequenceRow row;
+    row.set_application(AsText(name.application));
+    row.set_group(AsText(name.name));
+    row.set_chain(head.chain());
+    row.set_position(head.position());
+    row.set_message_id(head.message_id());
+    row.set_time(head.wall_time());
+    row.set_age_ms(AgeMs(view, head.stamp()));
+    view.printer.Row(row, [&] {
+      return Cells{row.application(), row.group(), to_string(row.position()), row.message_id(),
+                   Age(row.age_ms())};
+    });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ShowState(View& view) {
+  view.printer.Heading({"APPLICATION", "KEY", "VERSION", "VALUE"});
+  for (auto cursor = view.reader.Scan(storage::StateRange()); cursor.Next();) {
+    const storage::ScopedName name = storage::ParseStateKey(cursor.key());
+    storage::StateRecord record = cursor.record();
+    StateRow row;
+    row.set_application(AsText(name.application));
+    row.set_key(AsText(name.name));
+    row.set_version(record.version());
+    SetBytes(*row.mutable_value(), std::move(*record.mutable_value()));
+    view.printer.Row(row, [&] {
+      return Cells{row.application(), row.key(), to_string(row.version()), Preview(row.value())};
+    });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ShowFaults(View& view) {
+  uint64_t faults = 0;
+  const uint64_t records = storage::Verify(view.store, [&](const std::string& fault) {
+    ++faults;
+    VerifyRow row;
+    row.set_fault(AsText(fault));
+    view.printer.Row(row, [&] { return Cells{fault}; });
+  });
+  VerifyRow verdict;
+  verdict.set_ok(faults == 0);
+  verdict.set_records(records);
+  verdict.set_faults(faults);
+  view.printer.Row(verdict, [&] {
+    return Cells{fmt::format("{}: {} records, {} faults", faults == 0 ? "sound" : "damaged",
+                             records, faults)};
+  });
+  return faults == 0 ? absl::OkStatus() : Failure("the store is damaged");
+}
+
+}  // namespace rr::dump
