@@ -18,8 +18,13 @@ DEFINE_string(socket, "", "The Unix socket for applications (or RR_SOCKET)");
 DEFINE_string(broker, "", "amqp://user:password@host:5672/vhost[,URL...] (or RR_BROKER)");
 DEFINE_string(heartbeat, "30s", "A link that is silent for two of these is dead");
 DEFINE_string(max_reconnect_delay, "60s", "The longest wait before trying the broker again");
-DEFINE_uint32(max_attempts, 5, "Tries for a message that is itself at fault");
+DEFINE_uint32(max_attempts, 5,
+              "Tries for a message that is at fault, or that an application fails on");
 DEFINE_uint32(group_window, 4096, "Unconfirmed messages of one group");
+DEFINE_string(max_store_size, "1GiB", "The most that the data directory may take");
+DEFINE_string(consume_retention, "30d", "How long a consumed message's id is remembered");
+DEFINE_string(sequence_retention, "10d", "How long an idle group's chain is remembered");
+DEFINE_string(idempotency_retention, "7d", "How long an idempotency key is remembered");
 
 namespace rr {
 namespace {
@@ -48,10 +53,15 @@ Settings ReadSettings() {
       .brokers = *std::move(brokers),
       .heartbeat = std::chrono::ceil<std::chrono::seconds>(DurationFlag("heartbeat", 1s, 1h)),
       .max_reconnect_delay = DurationFlag("max_reconnect_delay", 10ms, 24h)};
-  settings.core = {.has_broker = !settings.link.brokers.empty(),
-                   .max_attempts = CountFlag("max_attempts", 1, 1'000'000),
-                   .group_window = CountFlag("group_window", 1, 4096),
-                   .max_retry_delay = settings.link.max_reconnect_delay};
+  settings.core = {
+      .has_broker = !settings.link.brokers.empty(),
+      .max_attempts = CountFlag("max_attempts", 1, 1'000'000),
+      .group_window = CountFlag("group_window", 1, 4096),
+      .max_retry_delay = settings.link.max_reconnect_delay,
+      .max_store_bytes = SizeFlag("max_store_size", 16 * kMiB, uint64_t{1} << 42),
+      .consume_retention = DurationFlag("consume_retention", 1s, kLongestDuration),
+      .sequence_retention = DurationFlag("sequence_retention", 1s, kLongestDuration),
+      .idempotency_retention = DurationFlag("idempotency_retention", 1s, kLongestDuration)};
   return settings;
 }
 

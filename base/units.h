@@ -12,6 +12,8 @@ namespace rr {
 
 using Duration = std::chrono::milliseconds;
 
+inline constexpr Duration kLongestDuration = std::chrono::days(3650);
+
 inline constexpr size_t kKiB = 1024;
 inline constexpr size_t kMiB = 1024 * kKiB;
 

@@ -21,16 +21,11 @@ void Batch::Change(Family family, std::string key, std::optional<std::string> va
   overlay(family).insert_or_assign(std::move(key), std::move(value));
 }
 
-void Batch::Append(Family family, const std::string& key,
-                   const google::protobuf::MessageLite& record) {
-  record.SerializeToString(&scratch_);
+void Batch::Append(Slot slot, const OutboxRecord& message) {
+  const std::string key = OutboxKey(slot).bytes;
+  message.SerializeToString(&scratch_);
   bytes_ += key.size() + scratch_.size();
-  Fail(ToStatus(writes_->Put(engine().handle(family), key, scratch_)));
-}
-
-void Batch::Retire(Family family, const std::string& key) {
-  bytes_ += key.size();
-  Fail(ToStatus(writes_->SingleDelete(engine().handle(family), key)));
+  Fail(ToStatus(writes_->Put(engine().handle(Family::kOutbox), key, scratch_)));
 }
 
 absl::Status Batch::Write(Durability durability) {
@@ -38,7 +33,13 @@ absl::Status Batch::Write(Durability durability) {
     const auto family = static_cast<Family>(i);
     rocksdb::ColumnFamilyHandle* handle = engine().handle(family);
     for (const auto& [key, value] : overlay(family)) {
-      Fail(ToStatus(value ? writes_->Put(handle, key, *value) : writes_->Delete(handle, key)));
+      if (value) {
+        Fail(ToStatus(writes_->Put(handle, key, *value)));
+      } else {
+        // A message that is sent soon enough then never reaches a table, nor does its deletion.
+        Fail(ToStatus(family == Family::kOutbox ? writes_->SingleDelete(handle, key)
+                                                : writes_->Delete(handle, key)));
+      }
     }
     overlay(family).clear();
   }

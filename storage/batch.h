@@ -36,18 +36,10 @@ class Batch : public Reader {
     Change(key.family, std::move(key.bytes), std::nullopt);
   }
 
-  // For a key that is written once in its life. Reads see it only after Write.
-  template <class Record>
-  void Append(const Key<Record>& key, const Record& record) {
-    Append(key.family, key.bytes, record);
-  }
-
-  // Deletes an appended key, once. If both are still in memory, neither reaches a table file.
-  // Reads see it only after Write.
-  template <class Record>
-  void Retire(const Key<Record>& key) {
-    Retire(key.family, key.bytes);
-  }
+  // An outbox message is appended once and deleted once, and never put. Reads see it only after
+  // Write.
+  void Append(Slot slot, const OutboxRecord& message);
+  void Put(Key<OutboxRecord> key, const OutboxRecord& record) = delete;
 
   bool empty() const { return bytes_ == 0; }
   size_t bytes() const { return bytes_; }
@@ -58,8 +50,6 @@ class Batch : public Reader {
 
  private:
   void Change(Family family, std::string key, std::optional<std::string> value);
-  void Append(Family family, const std::string& key, const google::protobuf::MessageLite& record);
-  void Retire(Family family, const std::string& key);
 
   std::unique_ptr<rocksdb::WriteBatch> writes_;
   std::string scratch_;

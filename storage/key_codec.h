@@ -15,6 +15,10 @@ class KeyWriter {
   KeyWriter() = default;
   explicit KeyWriter(char tag) : bytes_(1, tag) {}
 
+  KeyWriter& Byte(int value) {
+    bytes_.push_back(static_cast<char>(value));
+    return *this;
+  }
   KeyWriter& Number(uint64_t value) {
     for (int shift = 56; shift >= 0; shift -= 8)
       bytes_.push_back(static_cast<char>(value >> shift));
@@ -47,7 +51,7 @@ class KeyReader {
  public:
   explicit KeyReader(std::string_view key) : rest_(key) {}
 
-  uint8_t Tag() { return static_cast<uint8_t>(Unsigned(1)); }
+  uint8_t Byte() { return static_cast<uint8_t>(Unsigned(1)); }
   uint64_t Number() { return Unsigned(sizeof(uint64_t)); }
   std::string_view Name() {
     const std::string_view name = Take(rest_.find('\0'));

@@ -4,37 +4,13 @@
 #include <utility>
 
 #include "storage/key_codec.h"
+#include "storage/key_spaces.h"
 
 namespace rr::storage {
 namespace {
 
-// The first byte of a key, in the families that hold more than one kind of record.
-constexpr char kChainTag = 'c';
-constexpr char kHoldTag = 'h';
-constexpr char kLineTag = 'l';
-constexpr char kTicketTag = 't';
-constexpr char kIdempotencyTag = 'i';
-
 // Above every key: none starts with this byte, which UTF-8 never uses.
 constexpr std::string_view kEnd = "\xff";
-
-template <class Record>
-Range<Record> Prefixed(Family family, std::string prefix) {
-  std::string end = PrefixEnd(prefix);
-  return {family, std::move(prefix), std::move(end)};
-}
-
-template <class Record>
-Range<Record> Tagged(Family family, char tag) {
-  return Prefixed<Record>(family, std::string(1, tag));
-}
-
-// From `key` through the keys that differ from it only in their closing number.
-template <class Record>
-Range<Record> FromNumber(Key<Record> key) {
-  std::string end = PrefixEnd(key.bytes.substr(0, key.bytes.size() - sizeof(uint64_t)));
-  return {key.family, std::move(key.bytes), std::move(end)};
-}
 
 uint64_t Value(LineId line) { return static_cast<uint64_t>(line); }
 
@@ -67,7 +43,7 @@ Range<OutboxRecord> OutboxRange() { return {Family::kOutbox, "", std::string(kEn
 Range<OutboxRecord> OutboxRange(Slot from) { return FromNumber(OutboxKey(from)); }
 Slot ParseOutboxKey(std::string_view key) {
   KeyReader reader(key);
-  return {reader.Tag(), reader.Number()};
+  return {reader.Byte(), reader.Number()};
 }
 
 Key<ChainRecord> ChainKey(ScopedName group) {
@@ -123,5 +99,13 @@ Key<IdempotencyRecord> IdempotencyKey(ScopedName key) {
 Range<IdempotencyRecord> IdempotencyRange() {
   return Tagged<IdempotencyRecord>(Family::kHistory, kIdempotencyTag);
 }
+
+Key<ExpiryPage> ExpiryKey(ExpiryPage::Kind kind, uint64_t stamp, uint64_t number) {
+  return {Family::kHistory, KeyWriter(kExpiryTag).Byte(kind).Number(stamp).Number(number).Take()};
+}
+Range<ExpiryPage> ExpiryRange(ExpiryPage::Kind kind) {
+  return Prefixed<ExpiryPage>(Family::kHistory, KeyWriter(kExpiryTag).Byte(kind).Take());
+}
+uint64_t ParseExpiryStamp(std::string_view key) { return KeyReader(key.substr(2)).Number(); }
 
 }  // namespace rr::storage

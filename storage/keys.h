@@ -1,5 +1,5 @@
-// Every key in a store. A key's type names the record stored under it, so the two cannot be
-// mismatched. Integers are big-endian, so keys sort by them.
+// The keys in a store, but for the inbox's. A key's type names the record stored under it, so the
+// two cannot be mismatched. Integers are big-endian, so keys sort by them.
 #pragma once
 
 #include <compare>
@@ -97,5 +97,10 @@ LineId ParseLine(std::string_view key);
 
 Key<IdempotencyRecord> IdempotencyKey(ScopedName key);
 Range<IdempotencyRecord> IdempotencyRange();
+
+Key<ExpiryPage> ExpiryKey(ExpiryPage::Kind kind, uint64_t stamp, uint64_t number);
+// The pages of a kind, oldest first.
+Range<ExpiryPage> ExpiryRange(ExpiryPage::Kind kind);
+uint64_t ParseExpiryStamp(std::string_view key);
 
 }  // namespace rr::storage

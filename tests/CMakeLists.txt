@@ -14,10 +14,11 @@ function(rr_suite name)
 endfunction()
 
 rr_suite(unit
-  SOURCES commit_test.cc protocol_test.cc relay_test.cc settings_test.cc store_test.cc
+  SOURCES commit_test.cc inbox_test.cc order_test.cc protocol_test.cc relay_test.cc
+          retention_test.cc settings_test.cc store_test.cc
   LINK rr_link)
 rr_suite(simulation SOURCES relay_simulation_test.cc)
-rr_suite(system SOURCES sending_test.cc socket_test.cc tools_test.cc)
+rr_suite(system SOURCES receiving_test.cc sending_test.cc socket_test.cc tools_test.cc)
 add_dependencies(system-tests rr_sync_faults)
 
 add_test(NAME demo COMMAND rr-demo)

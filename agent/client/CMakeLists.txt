@@ -1,4 +1,4 @@
 rr_library(rr_client
-  SOURCES client.cc
+  SOURCES client.cc consume.cc errors.cc pipeline.cc
   PUBLIC rr_protocol
   PRIVATE absl::cord)

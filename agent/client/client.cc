@@ -1,50 +1,22 @@
 #include "agent/client/client.h"
 
-#include <poll.h>
+#include <google/protobuf/util/time_util.h>
 
+#include <thread>
 #include <utility>
 
-#include "absl/strings/cord.h"
-#include "agent/protocol/unix_socket.h"
+#include "base/status.h"
 
 namespace rr {
 namespace {
 
-constexpr absl::string_view kErrorPayload = "rr.api.Error";
-// A reply can carry a request's worth of values, and their keys.
-constexpr size_t kMaxReplyBytes = 2 * limits::kRequestBytes;
-constexpr size_t kFlushBytes = 256 * kKiB;
+constexpr uint32_t kCallId = UINT32_MAX;
+constexpr Duration kReconnectDelay{50};
 
-absl::StatusCode StatusCodeOf(api::Error::Code code) {
-  switch (code) {
-    case api::Error::INVALID_ARGUMENT:
-    case api::Error::TOO_LARGE:
-      return absl::StatusCode::kInvalidArgument;
-    case api::Error::CONDITION_FAILED:
-      return absl::StatusCode::kFailedPrecondition;
-    case api::Error::LEASE_LOST:
-      return absl::StatusCode::kAborted;
-    case api::Error::STORE_FULL:
-      return absl::StatusCode::kResourceExhausted;
-    case api::Error::PERMISSION_DENIED:
-      return absl::StatusCode::kPermissionDenied;
-    case api::Error::NOT_FOUND:
-      return absl::StatusCode::kNotFound;
-    case api::Error::UNAVAILABLE:
-      return absl::StatusCode::kUnavailable;
-    default:
-      return absl::StatusCode::kUnknown;
-  }
-}
-
-absl::Status StatusOf(const api::Error& error) {
-  absl::Status status(StatusCodeOf(error.code()), error.message());
-  status.SetPayload(kErrorPayload, absl::Cord(error.SerializeAsString()));
-  return status;
-}
-
-absl::Status Unavailable(std::string_view why) {
-  return StatusOf(MakeError(api::Error::UNAVAILABLE, "{}", why));
+bool IsRepeatable(const api::Request& request) {
+  if (request.has_commit()) return !request.commit().idempotency_key().empty();
+  // An operator's request would answer differently the second time.
+  return !request.has_retry() && !request.has_skip() && !request.has_release();
 }
 
 template <class Reply>
@@ -56,35 +28,55 @@ absl::StatusOr<Reply> Unwrap(absl::StatusOr<api::Response> response,
 
 }  // namespace
 
-api::Error ErrorOf(const absl::Status& status) {
-  api::Error error;
-  if (const auto payload = status.GetPayload(kErrorPayload)) {
-    error.ParseFromString(std::string(*payload));
-  }
-  return error;
+Client::Client(std::string socket_path, std::string application, Duration patience,
+               Pipeline pipeline)
+    : socket_path_(std::move(socket_path)),
+      application_(std::move(application)),
+      patience_(patience),
+      pipeline_(std::move(pipeline)) {}
+
+absl::StatusOr<Client> Client::Connect(std::string socket_path, std::string application,
+                                       Duration patience) {
+  absl::StatusOr<Pipeline> pipeline = Pipeline::Connect(socket_path, application);
+  RR_RETURN_IF_ERROR(pipeline.status());
+  return Client(std::move(socket_path), std::move(application), patience, *std::move(pipeline));
 }
 
-Client::Client(Descriptor socket)
-    : socket_(std::move(socket)), output_(kPreamble), input_(kMaxReplyBytes, Framing::kProtobuf) {}
+absl::StatusOr<api::Response> Client::Call(api::Request request) {
+  request.set_id(kCallId);
+  const auto deadline = std::chrono::steady_clock::now() + patience_;
+  absl::Status unknown;
+  while (true) {
+    absl::StatusOr<api::Response> response = Try(request);
+    const api::Error::Code code = ErrorOf(response.status()).code();
+    if (code != api::Error::UNAVAILABLE && code != api::Error::OUTCOME_UNKNOWN) return response;
+    if (code == api::Error::OUTCOME_UNKNOWN) unknown = response.status();
+    // Replies that are still due on this connection must not be lost by making a new one.
+    if ((!unknown.ok() && !IsRepeatable(request)) || pipeline_.unanswered() > 0 ||
+        std::chrono::steady_clock::now() >= deadline) {
+      return unknown.ok() ? response : unknown;
+    }
+    std::this_thread::sleep_for(kReconnectDelay);
+  }
+}
 
-absl::StatusOr<Client> Client::Connect(const std::string& socket_path,
-                                       const std::string& application) {
-  absl::StatusOr<Descriptor> socket = UnixSocket(socket_path, connect);
-  if (!socket.ok()) return Unavailable(fmt::format("no agent at {}", Reason(socket.status())));
-  Client client(*std::move(socket));
-  if (application.empty()) return client;
-  api::Request request;
-  request.mutable_hello()->set_application(application);
-  const absl::Status status = client.Call(request).status();
-  if (ErrorOf(status).code() == api::Error::OUTCOME_UNKNOWN) return Unavailable(Reason(status));
-  RR_RETURN_IF_ERROR(status);
-  return client;
+absl::StatusOr<api::Response> Client::Try(const api::Request& request) {
+  if (pipeline_.is_lost() && pipeline_.unanswered() == 0) {
+    absl::StatusOr<Pipeline> fresh = Pipeline::Connect(socket_path_, application_);
+    RR_RETURN_IF_ERROR(fresh.status());
+    pipeline_ = *std::move(fresh);
+  }
+  const size_t before = pipeline_.unanswered();
+  if (absl::Status sent = pipeline_.Send(request); pipeline_.unanswered() == before) return sent;
+  absl::StatusOr<api::Response> response = pipeline_.NextReply(kCallId);
+  if (response.ok() && response->has_error()) return StatusOf(response->error());
+  return response;
 }
 
 absl::StatusOr<api::CommitReply> Client::Commit(api::Commit commit) {
   api::Request request;
   *request.mutable_commit() = std::move(commit);
-  return Unwrap(Call(request), &api::Response::mutable_commit);
+  return Unwrap(Call(std::move(request)), &api::Response::mutable_commit);
 }
 
 absl::StatusOr<api::CommitReply> Client::Commit(const Transaction& transaction) {
@@ -94,102 +86,54 @@ absl::StatusOr<api::CommitReply> Client::Commit(const Transaction& transaction) 
 absl::StatusOr<api::GetReply> Client::Get(const std::string& key) {
   api::Request request;
   request.mutable_get()->set_key(key);
-  return Unwrap(Call(request), &api::Response::mutable_get);
+  return Unwrap(Call(std::move(request)), &api::Response::mutable_get);
 }
 
 absl::StatusOr<api::ScanReply> Client::Scan(api::Scan scan) {
   api::Request request;
   *request.mutable_scan() = std::move(scan);
-  return Unwrap(Call(request), &api::Response::mutable_scan);
+  return Unwrap(Call(std::move(request)), &api::Response::mutable_scan);
 }
 
 absl::Status Client::Declare(api::Declare declare) {
   api::Request request;
   *request.mutable_declare() = std::move(declare);
-  return Call(request).status();
+  return Call(std::move(request)).status();
 }
 
 absl::StatusOr<api::StatusReply> Client::Status() {
   api::Request request;
   request.mutable_status();
-  return Unwrap(Call(request), &api::Response::mutable_status);
+  return Unwrap(Call(std::move(request)), &api::Response::mutable_status);
 }
 
-absl::StatusOr<api::Response> Client::Call(const api::Request& request) {
-  if (socket_ && unanswered_ > 0) {
-    return StatusOf(InvalidArgument("take the pipelined replies first"));
-  }
-  RR_RETURN_IF_ERROR(Send(request));
-  absl::StatusOr<api::Response> response = NextReply();
-  if (response.ok() && response->has_error()) return StatusOf(response->error());
-  return response;
+absl::Status Client::Subscribe(api::Subscribe subscribe) {
+  api::Request request;
+  *request.mutable_subscribe() = std::move(subscribe);
+  return Call(std::move(request)).status();
 }
 
-absl::Status Client::Send(const api::Request& request) {
-  if (!socket_) return Unavailable("the connection to the agent has been lost");
-  if (const auto error = CheckLimit("the request", request.ByteSizeLong(), limits::kRequestBytes)) {
-    return StatusOf(*error);
-  }
-  AppendFrame(Framing::kProtobuf, request, output_);
-  ++unanswered_;
-  return output_.size() < kFlushBytes ? absl::OkStatus() : Flush();
+absl::Status Client::Subscribe(const std::string& queue) {
+  api::Subscribe subscribe;
+  subscribe.set_queue(queue);
+  return Subscribe(std::move(subscribe));
 }
 
-absl::Status Client::Flush() {
-  for (size_t sent = 0; sent < output_.size();) {
-    const ssize_t bytes =
-        send(socket_.get(), &output_[sent], output_.size() - sent, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (bytes >= 0) {
-      sent += bytes;
-      continue;
-    }
-    // The agent stops reading a client that does not take its replies, so take them meanwhile.
-    // If the agent has gone, that also saves the replies that it did send.
-    pollfd wait{socket_.get(), static_cast<int16_t>(errno == EAGAIN ? POLLIN | POLLOUT : POLLIN)};
-    if (poll(&wait, 1, -1) > 0 && wait.revents != POLLOUT) RR_RETURN_IF_ERROR(Read());
-  }
-  output_.clear();
-  return absl::OkStatus();
+absl::StatusOr<api::ReceiveReply> Client::Receive(const std::string& queue, uint32_t max,
+                                                  Duration wait) {
+  api::Request request;
+  api::Receive& receive = *request.mutable_receive();
+  receive.set_queue(queue);
+  receive.set_max(max);
+  *receive.mutable_wait() = google::protobuf::util::TimeUtil::MillisecondsToDuration(wait.count());
+  return Unwrap(Call(std::move(request)), &api::Response::mutable_receive);
 }
 
-absl::StatusOr<api::Response> Client::NextReply() {
-  if (unanswered_ == 0) return StatusOf(InvalidArgument("no reply is due"));
-  while (replies_.empty()) {
-    absl::Status status = lost_;
-    if (status.ok()) status = output_.empty() ? Read() : Flush();
-    if (!status.ok() && replies_.empty()) {
-      --unanswered_;
-      return status;
-    }
-  }
-  --unanswered_;
-  api::Response response = std::move(replies_.front());
-  replies_.pop_front();
-  return response;
-}
-
-absl::Status Client::Read() {
-  const std::span<char> space = input_.Space();
-  const ssize_t bytes = recv(socket_.get(), space.data(), space.size(), 0);
-  if (bytes < 0 && errno == EINTR) return absl::OkStatus();
-  if (bytes <= 0) return Lose("the agent closed the connection");
-  input_.Filled(bytes);
-  while (const auto frame = input_.Next()) {
-    api::Response response;
-    if (frame->error ||
-        !response.ParseFromArray(frame->bytes.data(), static_cast<int>(frame->bytes.size()))) {
-      return Lose("what is listening on the socket is not an agent");
-    }
-    replies_.push_back(std::move(response));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Client::Lose(std::string_view why) {
-  socket_ = Descriptor();
-  output_.clear();
-  lost_ = StatusOf(MakeError(api::Error::OUTCOME_UNKNOWN, "{}", why));
-  return lost_;
+absl::Status Client::Nack(const api::Delivery& delivery, const std::string& error) {
+  api::Request request;
+  request.mutable_nack()->set_receipt(delivery.receipt());
+  request.mutable_nack()->set_error(AsText(error));
+  return Call(std::move(request)).status();
 }
 
 }  // namespace rr

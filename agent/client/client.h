@@ -5,56 +5,64 @@
 //       rr::Transaction().Add("account/alice", -50, /*min=*/0).Send("bank", "transfer", body));
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <deque>
+#include <functional>
+#include <stop_token>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "agent/client/pipeline.h"
 #include "agent/client/transaction.h"
-#include "agent/protocol/api.pb.h"
-#include "agent/protocol/framing.h"
 #include "agent/protocol/payload.h"
-#include "base/descriptor.h"
 
 namespace rr {
 
-// The agent's error inside a status from Client. A lost connection is OUTCOME_UNKNOWN if a request
-// had been sent, and UNAVAILABLE if not.
-api::Error ErrorOf(const absl::Status& status);
-
-// One connection, for one thread at a time.
+// For one thread at a time. Each call waits for its reply.
+//
+// If the agent restarts, a call reconnects, for up to `patience`, and repeats its request if that
+// is safe: it had not been sent, repeating it changes nothing, or it is a commit with an
+// idempotency key. Otherwise the call fails with OUTCOME_UNKNOWN.
 class Client {
  public:
-  // With no application, only Status can be called.
-  static absl::StatusOr<Client> Connect(const std::string& socket_path,
-                                        const std::string& application = "");
+  // Adds to the transaction what is to take effect with the ack. Throws to nack.
+  using Handler = std::function<void(const api::Delivery&, Transaction&)>;
 
-  // Each waits for its reply. Do not mix them with replies still due from Send.
+  // With no application, only status and the operator's requests can be made.
+  static absl::StatusOr<Client> Connect(std::string socket_path, std::string application = "",
+                                        Duration patience = std::chrono::seconds(30));
+
   absl::StatusOr<api::CommitReply> Commit(api::Commit commit);
   absl::StatusOr<api::CommitReply> Commit(const Transaction& transaction);
   absl::StatusOr<api::GetReply> Get(const std::string& key);
   absl::StatusOr<api::ScanReply> Scan(api::Scan scan);
   absl::Status Declare(api::Declare declare);
   absl::StatusOr<api::StatusReply> Status();
-  absl::StatusOr<api::Response> Call(const api::Request& request);
 
-  // Pipelining: Send any number of requests, then take their replies, in order. Requests gather
-  // until Flush, or until NextReply has to wait. The agent's errors stay inside the responses.
-  absl::Status Send(const api::Request& request);
-  absl::Status Flush();
-  absl::StatusOr<api::Response> NextReply();
+  absl::Status Subscribe(api::Subscribe subscribe);
+  absl::Status Subscribe(const std::string& queue);
+  absl::StatusOr<api::ReceiveReply> Receive(const std::string& queue, uint32_t max, Duration wait);
+  absl::Status Nack(const api::Delivery& delivery, const std::string& error);
+
+  // Hands each delivery to `handler`, and commits its transaction with the ack. A commit that is
+  // refused is a nack. The handler may call this client, and sees the writes of earlier deliveries.
+  // Returns after `stop`, or when the agent stays away.
+  absl::Status Consume(const std::string& queue, const Handler& handler,
+                       const std::stop_token& stop = {});
+
+  // For the other requests.
+  absl::StatusOr<api::Response> Call(api::Request request);
+
+  // For pipelined requests, whose ids must not be UINT32_MAX.
+  Pipeline& pipeline() { return pipeline_; }
 
  private:
-  explicit Client(Descriptor socket);
-  absl::Status Read();
-  absl::Status Lose(std::string_view why);
+  Client(std::string socket_path, std::string application, Duration patience, Pipeline pipeline);
+  absl::StatusOr<api::Response> Try(const api::Request& request);
 
-  Descriptor socket_;
-  std::string output_;
-  FrameSplitter input_;
-  std::deque<api::Response> replies_;
-  size_t unanswered_ = 0;
-  absl::Status lost_;
+  std::string socket_path_;
+  std::string application_;
+  Duration patience_;
+  Pipeline pipeline_;
 };
 
 }  // namespace rr

@@ -60,7 +60,13 @@ class Transaction {
     return *this;
   }
 
-  const api::Commit& commit() const { return commit_; }
+  Transaction& Ack(const api::Delivery& delivery) {
+    commit_.add_acks(delivery.receipt());
+    return *this;
+  }
+
+  const api::Commit& commit() const& { return commit_; }
+  api::Commit commit() && { return std::move(commit_); }
 
  private:
   api::Write& AddWrite(std::string key) {

@@ -2,7 +2,13 @@
 rr_library(rr_tables SOURCES tables.cc PUBLIC rr_protocol rr_storage)
 
 rr_library(rr_core
-  SOURCES commit.cc core.cc declarations.cc digest.cc holds.cc idempotency.cc lanes.cc obstacles.cc
-          outbox.cc relay.cc state.cc topology.cc window.cc
+  SOURCES commit.cc core.cc digest.cc idempotency.cc repairs.cc requests.cc retention.cc state.cc
+          sending/declarations.cc sending/holds.cc sending/lanes.cc sending/obstacles.cc
+          sending/outbox.cc sending/relay.cc sending/topology.cc sending/window.cc
+          receiving/deliveries.cc receiving/feed.cc receiving/identity.cc receiving/inbox.cc
+          receiving/intake.cc receiving/json_pointer.cc receiving/leases.cc receiving/receivers.cc
+          receiving/receiving.cc receiving/sequencer.cc receiving/strands.cc
+          receiving/subscriptions.cc
   PUBLIC rr_protocol rr_storage
-  PRIVATE rr_tables absl::flat_hash_map absl::hash glog::glog OpenSSL::Crypto)
+  PRIVATE rr_tables absl::flat_hash_map absl::hash absl::strings glog::glog OpenSSL::Crypto
+          nlohmann_json::nlohmann_json)

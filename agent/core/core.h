@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "agent/core/client_id.h"
 #include "agent/core/link_messages.h"
 #include "agent/core/options.h"
 #include "agent/protocol/api.pb.h"
@@ -20,8 +21,13 @@
 
 namespace rr {
 
-// Names a connection. Never reused.
-enum class ClientId : uint64_t {};
+struct Credentials {
+  uint32_t uid = 0;
+  // Root, or the agent's own user.
+  bool is_operator = false;
+};
+
+struct Parts;
 
 class Effects {
  public:
@@ -43,13 +49,15 @@ class Core {
 
   void BeginTurn(const ClockReading& clocks);
 
+  void Connect(ClientId client, Credentials credentials);
   // A request sees the earlier ones of its turn. Takes its payloads, and returns the size of the
   // reply that now waits.
   size_t Handle(ClientId client, api::Request& request);
   // Answers, in its place among the client's replies, a request that could not be read.
   size_t Refuse(ClientId client, uint32_t request_id, api::Error error);
   void Disconnect(ClientId client);
-  void Handle(const LinkEvent& event);
+  // Takes the event's contents.
+  void Handle(LinkEvent& event);
 
   // Whether further requests should wait for the next turn.
   bool TurnIsFull() const;
@@ -60,12 +68,11 @@ class Core {
   // How long until a turn is due even with no input.
   std::optional<Duration> TimeToNextTurn() const;
 
-  // For shutting down: publishes nothing more, but goes on taking confirms.
-  void StopPublishing();
+  // Publishes and delivers nothing more, but goes on taking confirms.
+  void BeginStop();
   bool AwaitsConfirms() const;
 
  private:
-  struct Parts;
   std::unique_ptr<Parts> parts_;
 };
 

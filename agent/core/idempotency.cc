@@ -22,8 +22,9 @@ std::string Fingerprint(const api::Commit& commit) {
 
 }  // namespace
 
-Idempotency::Idempotency(Turn& turn, std::string_view application, const api::Commit& commit)
-    : turn_(turn), key_{application, commit.idempotency_key()} {
+Idempotency::Idempotency(Turn& turn, Retention& retention, std::string_view application,
+                         const api::Commit& commit)
+    : turn_(turn), retention_(retention), key_{application, commit.idempotency_key()} {
   if (!key_.name.empty()) fingerprint_ = Fingerprint(commit);
 }
 
@@ -54,7 +55,9 @@ void Idempotency::Record(const api::CommitReply& reply) {
   *record.mutable_message_ids() = reply.message_ids();
   *record.mutable_add_results() = reply.add_results();
   record.set_stamp(storage::ToStored(turn_.now));
-  turn_.batch.Put(storage::IdempotencyKey(key_), record);
+  auto key = storage::IdempotencyKey(key_);
+  retention_.List(storage::ExpiryPage::IDEMPOTENCY_KEYS, key.bytes, record.ByteSizeLong());
+  turn_.batch.Put(std::move(key), record);
 }
 
 }  // namespace rr

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/core/turn.h"
+#include "agent/core/retention.h"
 #include "agent/protocol/errors.h"
 
 namespace rr {
@@ -12,7 +12,8 @@ namespace rr {
 // For one commit. Does nothing if it has no key.
 class Idempotency {
  public:
-  Idempotency(Turn& turn, std::string_view application, const api::Commit& commit);
+  Idempotency(Turn& turn, Retention& retention, std::string_view application,
+              const api::Commit& commit);
 
   // If the commit has been made before, fills in its reply, marked as replayed.
   MaybeError Replay(api::CommitReply& reply);
@@ -20,6 +21,7 @@ class Idempotency {
 
  private:
   Turn& turn_;
+  Retention& retention_;
   storage::ScopedName key_;
   std::string fingerprint_;
 };

@@ -28,7 +28,43 @@ struct DeclareTopology {
   storage::Topology topology;
 };
 
-using LinkCommand = std::variant<Publish, DeclareTopology>;
+// Consuming has a connection of its own, since a blocked broker stops reading a publisher's. It is
+// kept up only while it is wanted.
+struct WantInboundLink {
+  bool wanted = false;
+};
+
+// Opens a consuming channel if the epoch, which the core chooses, is new. QueueInspected answers.
+struct InspectQueue {
+  Epoch epoch{};
+  std::string queue;
+};
+
+struct StartConsumer {
+  Epoch epoch{};
+  uint16_t prefetch = 0;
+};
+
+// ConsumerEnded follows the last delivery.
+struct CancelConsumer {
+  Epoch epoch{};
+};
+
+// The deliveries through the tag have been stored.
+struct SettleDeliveries {
+  enum Action : uint8_t { kAck, kAckLater, kRejectThisOne };
+  Epoch epoch{};
+  uint64_t tag = 0;
+  Action action = kAck;
+};
+
+// The broker requeues whatever has not been settled.
+struct CloseConsumer {
+  Epoch epoch{};
+};
+
+using LinkCommand = std::variant<Publish, DeclareTopology, WantInboundLink, InspectQueue,
+                                 StartConsumer, CancelConsumer, SettleDeliveries, CloseConsumer>;
 
 // Events, from the link.
 
@@ -78,7 +114,36 @@ struct TopologyDeclared {
   bool fatal = false;
 };
 
+struct InboundLinkUp {};
+
+// Ends every consumer.
+struct InboundLinkDown {
+  std::string error;
+};
+
+struct QueueInspected {
+  Epoch epoch{};
+  uint32_t messages = 0;
+  uint32_t consumers = 0;
+};
+
+struct Delivered {
+  Epoch epoch{};
+  uint64_t tag = 0;
+  storage::InboxRecord message;
+  // Why it cannot be handed to an application, if it cannot.
+  std::string fault;
+  bool redelivered = false;
+};
+
+struct ConsumerEnded {
+  Epoch epoch{};
+  // Empty if it was asked for.
+  std::string error;
+};
+
 using LinkEvent = std::variant<LinkUp, LinkDown, LinkBlocked, ChannelOpened, ChannelClosed,
-                               Confirmed, Returned, TopologyDeclared>;
+                               Confirmed, Returned, TopologyDeclared, InboundLinkUp,
+                               InboundLinkDown, QueueInspected, Delivered, ConsumerEnded>;
 
 }  // namespace rr

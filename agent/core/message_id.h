@@ -22,6 +22,8 @@ inline std::string MessageId(const std::string& run, uint64_t serial) {
   return run + '-' + std::to_string(serial);
 }
 
+inline std::string_view RunOf(std::string_view id) { return id.substr(0, id.rfind('-')); }
+
 // 0 if the id has none.
 inline uint64_t SerialOf(std::string_view id) {
   uint64_t serial = 0;

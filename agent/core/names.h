@@ -28,4 +28,14 @@ inline MaybeError CheckShortString(std::string_view what, std::string_view text)
   return CheckLimit(what, text.size(), limits::kShortStringBytes);
 }
 
+// An exchange or a queue.
+inline MaybeError CheckBrokerName(std::string_view what, std::string_view name) {
+  if (name.empty()) return InvalidArgument("{} is empty", what);
+  // The broker would strip these when declaring, but not when routing.
+  if (name.find_first_of("\r\n") != std::string_view::npos) {
+    return InvalidArgument("{} \"{}\" has a line break", what, name);
+  }
+  return CheckShortString(what, name);
+}
+
 }  // namespace rr

@@ -14,6 +14,11 @@ struct CoreOptions {
   // Unconfirmed messages of one group.
   uint32_t group_window = 4096;
   Duration max_retry_delay = std::chrono::seconds(60);
+
+  uint64_t max_store_bytes = 1024 * kMiB;
+  Duration consume_retention = std::chrono::days(30);
+  Duration sequence_retention = std::chrono::days(10);
+  Duration idempotency_retention = std::chrono::days(7);
 };
 
 }  // namespace rr

@@ -14,35 +14,45 @@ namespace rr {
 
 class Replies {
  public:
-  api::Response& Add(ClientId client, uint32_t request_id) {
+  // Lives until Release.
+  api::Response& New(uint32_t request_id) {
     auto* response = google::protobuf::Arena::CreateMessage<api::Response>(&arena_);
     response->set_id(request_id);
-    waiting_.emplace_back(client, response);
+    used_ = true;
     return *response;
   }
 
-  // Call once the response is filled in. Returns its size.
-  size_t Count(const api::Response& response) {
+  // Takes a response from New, once it is filled in. Returns its size.
+  size_t Add(ClientId client, api::Response& response) {
+    waiting_.emplace_back(client, &response);
     const size_t size = response.ByteSizeLong();
     bytes_ += size;
     return size;
   }
 
-  size_t size() const { return waiting_.size(); }
-  size_t bytes() const { return bytes_; }
+  // What was built of a reply keeps its memory until Release, so it is counted too.
+  void Replace(api::Response& response, api::Error error) {
+    bytes_ += response.ByteSizeLong();
+    *response.mutable_error() = std::move(error);
+  }
+
+  // This bounds a turn's memory, and how long its first request waits for its last.
+  bool full() const { return waiting_.size() >= 4096 || bytes_ >= 2 * kMiB; }
 
   // Replaces each reply with an error: any of them may rest on what did not reach the disk.
   void Fail(const absl::Status& cause, bool maybe_written) {
     for (auto& [client, response] : waiting_) {
-      const bool unknown = maybe_written && (response->has_commit() || response->has_declare());
-      *response->mutable_error() =
-          MakeError(unknown ? api::Error::OUTCOME_UNKNOWN : api::Error::UNAVAILABLE,
-                    "the store failed: {}", Reason(cause));
+      const bool changed_nothing = response->has_error() || response->has_hello() ||
+                                   response->has_get() || response->has_scan() ||
+                                   response->has_status() || response->has_receive();
+      Replace(*response, MakeError(maybe_written && !changed_nothing ? api::Error::OUTCOME_UNKNOWN
+                                                                     : api::Error::UNAVAILABLE,
+                                   "the store failed: {}", Reason(cause)));
     }
   }
 
   void Release(Effects& effects) {
-    if (waiting_.empty()) return;
+    if (!std::exchange(used_, false)) return;
     for (const auto& [client, response] : waiting_) effects.Reply(client, *response);
     waiting_.clear();
     arena_.Reset();
@@ -52,6 +62,7 @@ class Replies {
  private:
   std::vector<char> first_block_ = std::vector<char>(64 * kKiB);
   google::protobuf::Arena arena_{first_block_.data(), first_block_.size()};
+  bool used_ = false;
   std::vector<std::pair<ClientId, api::Response*>> waiting_;
   size_t bytes_ = 0;
 };

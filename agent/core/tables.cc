@@ -10,8 +10,6 @@ namespace {
 
 using storage::Field;
 
-// Arrays and tables within a header. Protobuf refuses to parse records nested much deeper.
-constexpr int kMaxNesting = 12;
 constexpr size_t kLengthBytes = 4;
 
 Field StoredField(const api::Value& value) {
@@ -103,9 +101,9 @@ MaybeError CheckEntries(std::string_view what, const storage::Table& table, int 
 
 MaybeError CheckField(std::string_view what, const std::string& name, const Field& field,
                       int depth) {
-  if (depth > kMaxNesting) {
+  if (depth > limits::kHeaderNesting) {
     return MakeError(api::Error::TOO_LARGE, "{}: {} nests deeper than the limit of {}", what, name,
-                     kMaxNesting);
+                     limits::kHeaderNesting);
   }
   if (!std::isfinite(field.real())) {
     return InvalidArgument("{}: {} is not a finite number, which RabbitMQ requires", what, name);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/core/link_messages.h"
+#include "agent/core/message_id.h"
 #include "agent/core/options.h"
 #include "base/backoff.h"
 #include "storage/batch.h"
@@ -17,6 +18,11 @@ namespace rr {
 
 using storage::Stamp;
 using Random = std::function<uint64_t()>;
+
+// When something is next due, if ever.
+using Deadline = std::optional<Stamp>;
+
+inline Deadline Earlier(Deadline a, Deadline b) { return !a || (b && *b < *a) ? b : a; }
 
 struct Turn {
   Turn(storage::Store& store, const CoreOptions& options, Random random)
@@ -30,9 +36,17 @@ struct Turn {
 
   Backoff NewBackoff() const { return {std::chrono::seconds(1), options.max_retry_delay}; }
   Stamp After(Backoff& backoff) const { return now + backoff.Next(random()); }
+  bool IsDue(Deadline deadline) const { return deadline && *deadline <= now; }
+
+  uint64_t NewNumber() {
+    ledger.set_last_number(ledger.last_number() + 1);
+    return ledger.last_number();
+  }
 
   const CoreOptions options;
   const Random random;
+  // Starts this run's message ids and receipts.
+  const std::string run = NewRun(random);
 
   storage::Batch batch;
   // Goes into every batch that changes anything else.
@@ -40,14 +54,10 @@ struct Turn {
   // Set by a change that someone will be told of. Other changes can be lost without harm.
   bool must_sync = false;
   std::vector<LinkCommand> commands;
+  uint64_t last_epoch = 0;
 
   Stamp now;
   int64_t wall_time = 0;
 };
-
-// When something is next due, if ever.
-using Deadline = std::optional<Stamp>;
-
-inline Deadline Earlier(Deadline a, Deadline b) { return !a || (b && *b < *a) ? b : a; }
 
 }  // namespace rr

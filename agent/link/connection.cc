@@ -19,12 +19,12 @@ constexpr size_t kMaxKeptBufferBytes = kMiB;
 
 }  // namespace
 
-Connection::Connection(asio::io_context& io, const BrokerUrl& url, std::chrono::seconds heartbeat,
-                       LinkEventSink sink, OnEnd on_end)
+Connection::Connection(asio::io_context& io, const BrokerUrl& url, const LinkOptions& options,
+                       Role role, LinkEventSink sink, OnEnd on_end)
     : url_(url),
       sink_(std::move(sink)),
       on_end_(std::move(on_end)),
-      session_(url, heartbeat, events_),
+      session_(url, options.heartbeat, role, events_),
       resolver_(io),
       socket_(io),
       timer_(io) {}
@@ -59,6 +59,8 @@ void Connection::Connect(const tcp::resolver::results_type& addresses) {
 }
 
 void Connection::Read() {
+  paused_ = !session_.wants_input();
+  if (paused_) return;
   socket_.async_read_some(asio::buffer(input_),
                           Then("read", [this](size_t bytes) { OnRead(bytes); }));
 }
@@ -79,6 +81,9 @@ void Connection::Execute(const std::vector<LinkCommand>& commands) {
   if (!session_.is_open()) return;
   for (const LinkCommand& command : commands) session_.Execute(command);
   Write();
+  if (!paused_) return;
+  last_heard_ = Clock::now();
+  Read();
 }
 
 // All that has gathered during one write goes out in the next.
@@ -95,6 +100,7 @@ void Connection::Write() {
 
 // Any byte counts as a sign of life, so a slow link is not taken for a dead one.
 void Connection::Watch() {
+  if (paused_) last_heard_ = Clock::now();
   const Duration heartbeat = session_.heartbeat();
   const Duration patience =
       session_.is_open() ? 2 * heartbeat : std::min<Duration>(2 * heartbeat, kMaxHandshakeSilence);

@@ -21,7 +21,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   using OnEnd = std::function<void(const absl::Status&)>;
 
   // `on_end` is called once, after the last event.
-  Connection(asio::io_context& io, const BrokerUrl& url, std::chrono::seconds heartbeat,
+  Connection(asio::io_context& io, const BrokerUrl& url, const LinkOptions& options, Role role,
              LinkEventSink sink, OnEnd on_end);
 
   void Start();
@@ -56,6 +56,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string writing_;
   Clock::time_point last_heard_ = Clock::now();
   bool wrote_since_watch_ = false;
+  // Not reading, until the core has stored what it has been given.
+  bool paused_ = false;
   bool ended_ = false;
 };
 

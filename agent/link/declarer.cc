@@ -74,9 +74,9 @@ void Declarer::SendItem() {
   }
 }
 
-absl::Status Declarer::OnFrame(const amqp_frame_t& frame) {
+absl::Status Declarer::OnFrame(const Frame& frame) {
   if (jobs_.empty()) return Unexpected(frame);
-  switch (MethodOf(frame)) {
+  switch (frame.method) {
     case AMQP_CHANNEL_OPEN_OK_METHOD:
       break;
     case AMQP_EXCHANGE_DECLARE_OK_METHOD:
@@ -85,7 +85,7 @@ absl::Status Declarer::OnFrame(const amqp_frame_t& frame) {
       Advance();
       break;
     case AMQP_CHANNEL_CLOSE_METHOD: {
-      const auto& close = As<amqp_channel_close_t>(frame);
+      const auto& close = frame.As<amqp_channel_close_t>();
       out_.Send(kChannel, AMQP_CHANNEL_CLOSE_OK_METHOD, amqp_channel_close_ok_t{});
       channel_open_ = false;
       if (close.reply_code == AMQP_NOT_FOUND && !std::exchange(missing_, true)) {

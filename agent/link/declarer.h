@@ -20,7 +20,7 @@ class Declarer {
   Declarer(FrameWriter& out, std::vector<LinkEvent>& events) : out_(out), events_(events) {}
 
   void Execute(const DeclareTopology& command);
-  absl::Status OnFrame(const amqp_frame_t& frame);
+  absl::Status OnFrame(const Frame& frame);
   // The broker is closing the connection over an error, perhaps in a declaration.
   void OnFatalError(std::string_view reason);
 

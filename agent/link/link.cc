@@ -1,114 +1,57 @@
 #include "agent/link/link.h"
 
-#include <glog/logging.h>
-
 #include <asio/post.hpp>
-#include <map>
-#include <optional>
 #include <thread>
 #include <utility>
 
-#include "agent/link/connection.h"
-#include "base/backoff.h"
-#include "base/status.h"
-#include "base/system.h"
-#include "base/text.h"
+#include "agent/link/dialer.h"
 
 namespace rr {
-namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr Duration kFirstReconnectDelay{500};
-constexpr Duration kGoodbyeTime{500};
-// A connection resets the back-off by lasting this long, or by getting a message through.
-constexpr std::chrono::seconds kProvingTime{30};
-
-}  // namespace
 
 class Link::Worker {
  public:
   Worker(LinkOptions options, LinkEventSink sink)
-      : options_(std::move(options)),
-        sink_(std::move(sink)),
-        backoff_(kFirstReconnectDelay, options_.max_reconnect_delay) {
+      : options_(std::move(options)), sink_(std::move(sink)) {
     if (options_.brokers.empty()) return;
-    Dial();
-    thread_ = std::thread([this] { io_.run(); });
+    outbound_.Start();
+    thread_ = std::thread([this] { Run(); });
   }
 
   void Execute(std::vector<LinkCommand> commands) {
+    if (!thread_.joinable()) return;
     asio::post(io_, [this, commands = std::move(commands)] {
-      if (connection_) connection_->Execute(commands);
+      outbound_.Execute(commands);
+      inbound_.Execute(commands);
+      for (const LinkCommand& command : commands) {
+        if (const auto* want = std::get_if<WantInboundLink>(&command)) {
+          want->wanted ? inbound_.Start() : inbound_.Stop();
+        }
+      }
     });
   }
 
   void Stop() {
     if (!thread_.joinable()) return;
-    asio::post(io_, [this] {
-      stopping_ = true;
-      if (!connection_) return io_.stop();
-      After(kGoodbyeTime, [this] { io_.stop(); });
-      connection_->Close();
-    });
+    asio::post(io_, [this] { stopping_ = true; });
     thread_.join();
   }
 
  private:
-  const BrokerUrl& broker() const { return options_.brokers[broker_index_]; }
-
-  void Dial() {
-    connection_ = std::make_shared<Connection>(
-        io_, broker(), options_.heartbeat,
-        [this](std::vector<LinkEvent> events) { OnEvents(std::move(events)); },
-        [this](const absl::Status& cause) { OnEnd(cause); });
-    connection_->Start();
-  }
-
-  void OnEvents(std::vector<LinkEvent> events) {
-    for (const LinkEvent& event : events) {
-      if (std::holds_alternative<Confirmed>(event)) backoff_.Reset();
-      if (std::holds_alternative<LinkUp>(event)) {
-        LOG(INFO) << "connected to " << Printable(broker().ToString());
-        up_since_ = Clock::now();
-        logged_errors_.clear();
-      }
+  void Run() {
+    while (!stopping_) io_.run_one();
+    outbound_.Stop();
+    inbound_.Stop();
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
+    while ((outbound_.is_connected() || inbound_.is_connected()) &&
+           io_.run_one_until(deadline) > 0) {
     }
-    sink_(std::move(events));
-  }
-
-  void OnEnd(const absl::Status& cause) {
-    connection_.reset();
-    if (stopping_) return io_.stop();
-    const std::string error(Reason(cause));
-    if (std::exchange(logged_errors_[broker_index_], error) != error) {
-      LOG(WARNING) << "no link to " << Printable(broker().ToString() + ": " + error);
-    }
-    sink_({LinkDown{broker().ToString(), error}});
-
-    if (up_since_ && Clock::now() - *up_since_ >= kProvingTime) backoff_.Reset();
-    up_since_.reset();
-    broker_index_ = (broker_index_ + 1) % options_.brokers.size();
-    After(backoff_.Next(SystemRandom()), [this] { Dial(); });
-  }
-
-  void After(Duration delay, std::function<void()> action) {
-    timer_.expires_after(delay);
-    timer_.async_wait([action = std::move(action)](std::error_code cancelled) {
-      if (!cancelled) action();
-    });
   }
 
   const LinkOptions options_;
   const LinkEventSink sink_;
   asio::io_context io_{1};
-  asio::steady_timer timer_{io_};
-  std::shared_ptr<Connection> connection_;
-  size_t broker_index_ = 0;
-  Backoff backoff_;
-  std::optional<Clock::time_point> up_since_;
-  // By broker. An outage is logged once, not at each try.
-  std::map<size_t, std::string> logged_errors_;
+  Dialer outbound_{io_, options_, Role::kOutbound, sink_};
+  Dialer inbound_{io_, options_, Role::kInbound, sink_};
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -70,23 +70,23 @@ amqp_table_t Publisher::Headers(const Publish& publish) {
   return headers_.get();
 }
 
-absl::Status Publisher::OnFrame(const amqp_frame_t& frame) {
-  if (frame.frame_type == AMQP_FRAME_HEADER) return OnReturnedHeader(frame);
-  if (frame.frame_type == AMQP_FRAME_BODY) return absl::OkStatus();
-  switch (MethodOf(frame)) {
+absl::Status Publisher::OnFrame(const Frame& frame) {
+  if (frame.type == AMQP_FRAME_HEADER) return OnReturnedHeader(frame);
+  if (frame.type == AMQP_FRAME_BODY) return absl::OkStatus();
+  switch (frame.method) {
     case AMQP_BASIC_ACK_METHOD: {
-      const auto& ack = As<amqp_basic_ack_t>(frame);
+      const auto& ack = frame.As<amqp_basic_ack_t>();
       events_.emplace_back(Confirmed{ack.delivery_tag, ack.multiple != 0, /*accepted=*/true});
       break;
     }
     case AMQP_BASIC_NACK_METHOD: {
-      const auto& nack = As<amqp_basic_nack_t>(frame);
+      const auto& nack = frame.As<amqp_basic_nack_t>();
       events_.emplace_back(Confirmed{nack.delivery_tag, nack.multiple != 0, /*accepted=*/false});
       break;
     }
     case AMQP_BASIC_RETURN_METHOD:
       return_reason_ = fmt::format("{} - the broker found no queue for it",
-                                   View(As<amqp_basic_return_t>(frame).reply_text));
+                                   View(frame.As<amqp_basic_return_t>().reply_text));
       break;
     case AMQP_CHANNEL_OPEN_OK_METHOD:
       break;
@@ -95,7 +95,7 @@ absl::Status Publisher::OnFrame(const amqp_frame_t& frame) {
       break;
     case AMQP_CHANNEL_CLOSE_METHOD: {
       if (!std::exchange(epoch_, std::nullopt)) return Unexpected(frame);
-      const auto& close = As<amqp_channel_close_t>(frame);
+      const auto& close = frame.As<amqp_channel_close_t>();
       events_.emplace_back(ChannelClosed{close.reply_code, std::string(View(close.reply_text))});
       out_.Send(kChannel, AMQP_CHANNEL_CLOSE_OK_METHOD, amqp_channel_close_ok_t{});
       Open();
@@ -107,11 +107,9 @@ absl::Status Publisher::OnFrame(const amqp_frame_t& frame) {
   return absl::OkStatus();
 }
 
-absl::Status Publisher::OnReturnedHeader(const amqp_frame_t& frame) {
-  if (!return_reason_ || frame.payload.properties.class_id != AMQP_BASIC_CLASS) {
-    return Unexpected(frame);
-  }
-  const auto& properties = *static_cast<amqp_basic_properties_t*>(frame.payload.properties.decoded);
+absl::Status Publisher::OnReturnedHeader(const Frame& frame) {
+  if (!return_reason_ || frame.properties == nullptr) return Unexpected(frame);
+  const amqp_basic_properties_t& properties = *frame.properties;
   // Taking the confirm that follows for a delivery would lose the message.
   if ((properties._flags & AMQP_BASIC_MESSAGE_ID_FLAG) == 0) return Unexpected(frame);
   events_.emplace_back(Returned{std::string(View(properties.message_id)), *return_reason_});

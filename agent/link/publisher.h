@@ -19,11 +19,11 @@ class Publisher {
 
   void Open();
   void Execute(const Publish& publish);
-  absl::Status OnFrame(const amqp_frame_t& frame);
+  absl::Status OnFrame(const Frame& frame);
 
  private:
   amqp_table_t Headers(const Publish& publish);
-  absl::Status OnReturnedHeader(const amqp_frame_t& frame);
+  absl::Status OnReturnedHeader(const Frame& frame);
 
   FrameWriter& out_;
   std::vector<LinkEvent>& events_;

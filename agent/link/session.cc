@@ -4,21 +4,25 @@
 #include <utility>
 
 #include "agent/link/amqp_table.h"
+#include "agent/link/consumers.h"
 #include "agent/link/declarer.h"
 #include "agent/link/publisher.h"
 #include "base/overloaded.h"
 #include "base/status.h"
+#include "base/units.h"
 
 namespace rr {
 
 class Session::Protocol {
  public:
-  Protocol(BrokerUrl url, std::chrono::seconds heartbeat, std::vector<LinkEvent>& events)
+  Protocol(BrokerUrl url, std::chrono::seconds heartbeat, Role role, std::vector<LinkEvent>& events)
       : url_(std::move(url)),
         heartbeat_(heartbeat),
+        role_(role),
         events_(events),
         publisher_(out_, events),
-        declarer_(out_, events) {
+        declarer_(out_, events),
+        consumers_(out_, events) {
     out_.output().assign("AMQP\0\0\x09\x01", 8);
   }
 
@@ -26,31 +30,30 @@ class Session::Protocol {
   friend class Session;
   enum class State : uint8_t { kStarting, kTuning, kOpening, kOpen, kClosing };
 
-  absl::Status OnFrame(const amqp_frame_t& frame) {
-    if (frame.frame_type == AMQP_FRAME_HEARTBEAT) return absl::OkStatus();
+  absl::Status OnFrame(const Frame& frame) {
+    if (frame.type == AMQP_FRAME_HEARTBEAT) return absl::OkStatus();
     if (frame.channel == 0) return OnConnectionFrame(frame);
     if (state_ == State::kClosing) return absl::OkStatus();
     if (state_ != State::kOpen) return Unexpected(frame);
+    if (role_ == Role::kInbound) return consumers_.OnFrame(frame);
     return frame.channel == Publisher::kChannel ? publisher_.OnFrame(frame)
                                                 : declarer_.OnFrame(frame);
   }
 
-  absl::Status OnConnectionFrame(const amqp_frame_t& frame) {
-    const amqp_method_number_t method = MethodOf(frame);
-    if (method == AMQP_CONNECTION_CLOSE_METHOD) return OnClose(As<amqp_connection_close_t>(frame));
+  absl::Status OnConnectionFrame(const Frame& frame) {
+    const amqp_method_number_t method = frame.method;
+    if (method == AMQP_CONNECTION_CLOSE_METHOD) return OnClose(frame.As<amqp_connection_close_t>());
     if (method == AMQP_CONNECTION_CLOSE_OK_METHOD) return absl::CancelledError("closed");
     if (state_ == State::kStarting && method == AMQP_CONNECTION_START_METHOD) {
       LogIn();
     } else if (state_ == State::kTuning && method == AMQP_CONNECTION_TUNE_METHOD) {
-      return Tune(As<amqp_connection_tune_t>(frame));
+      Tune(frame.As<amqp_connection_tune_t>());
     } else if (state_ == State::kOpening && method == AMQP_CONNECTION_OPEN_OK_METHOD) {
-      state_ = State::kOpen;
-      events_.emplace_back(LinkUp{url_.ToString(), frame_max_});
-      publisher_.Open();
+      Open();
     } else if (state_ == State::kOpen && method == AMQP_CONNECTION_BLOCKED_METHOD) {
       events_.emplace_back(
           LinkBlocked{true, fmt::format("the broker is blocked: {}",
-                                        View(As<amqp_connection_blocked_t>(frame).reason))});
+                                        View(frame.As<amqp_connection_blocked_t>().reason))});
     } else if (state_ == State::kOpen && method == AMQP_CONNECTION_UNBLOCKED_METHOD) {
       events_.emplace_back(LinkBlocked{false});
     } else if (state_ != State::kClosing) {
@@ -63,7 +66,8 @@ class Session::Protocol {
     // The broker tells of these things only if the client says that it understands.
     AmqpTable capabilities;
     capabilities.AddFlag("authentication_failure_close");
-    capabilities.AddFlag("connection.blocked");
+    capabilities.AddFlag(role_ == Role::kOutbound ? "connection.blocked"
+                                                  : "consumer_cancel_notify");
     AmqpTable client;
     client.AddText("product", "reliable-rabbit");
     client.AddTable("capabilities", capabilities.get());
@@ -74,7 +78,7 @@ class Session::Protocol {
     state_ = State::kTuning;
   }
 
-  absl::Status Tune(const amqp_connection_tune_t& offer) {
+  void Tune(const amqp_connection_tune_t& offer) {
     // An offer of 0 sets no limit.
     if (offer.frame_max != 0) {
       frame_max_ = std::clamp<uint32_t>(offer.frame_max, AMQP_FRAME_MIN_SIZE, kFrameMax);
@@ -88,7 +92,16 @@ class Session::Protocol {
                                         static_cast<uint16_t>(heartbeat_.count())});
     out_.Send(0, AMQP_CONNECTION_OPEN_METHOD, amqp_connection_open_t{AmqpBytes(url_.vhost)});
     state_ = State::kOpening;
-    return in_.AllowFullFrames();
+  }
+
+  void Open() {
+    state_ = State::kOpen;
+    if (role_ == Role::kInbound) {
+      events_.emplace_back(InboundLinkUp{});
+      return;
+    }
+    events_.emplace_back(LinkUp{url_.ToString(), frame_max_});
+    publisher_.Open();
   }
 
   absl::Status OnClose(const amqp_connection_close_t& close) {
@@ -99,6 +112,7 @@ class Session::Protocol {
 
   const BrokerUrl url_;
   std::chrono::seconds heartbeat_;
+  const Role role_;
   std::vector<LinkEvent>& events_;
   State state_ = State::kStarting;
   uint32_t frame_max_ = kFrameMax;
@@ -106,16 +120,18 @@ class Session::Protocol {
   FrameWriter out_;
   Publisher publisher_;
   Declarer declarer_;
+  Consumers consumers_;
 };
 
-Session::Session(BrokerUrl url, std::chrono::seconds heartbeat, std::vector<LinkEvent>& events)
-    : protocol_(std::make_unique<Protocol>(std::move(url), heartbeat, events)) {}
+Session::Session(BrokerUrl url, std::chrono::seconds heartbeat, Role role,
+                 std::vector<LinkEvent>& events)
+    : protocol_(std::make_unique<Protocol>(std::move(url), heartbeat, role, events)) {}
 
 Session::~Session() = default;
 
 absl::Status Session::Receive(std::string_view bytes) {
   while (true) {
-    const absl::StatusOr<const amqp_frame_t*> frame = protocol_->in_.Next(bytes);
+    const absl::StatusOr<const Frame*> frame = protocol_->in_.Next(bytes);
     if (!frame.ok() || *frame == nullptr) return frame.status();
     RR_RETURN_IF_ERROR(protocol_->OnFrame(**frame));
   }
@@ -123,9 +139,17 @@ absl::Status Session::Receive(std::string_view bytes) {
 
 void Session::Execute(const LinkCommand& command) {
   if (!is_open()) return;
+  Protocol& protocol = *protocol_;
+  const bool outbound = protocol.role_ == Role::kOutbound;
   std::visit(Overloaded{
-                 [&](const Publish& publish) { protocol_->publisher_.Execute(publish); },
-                 [&](const DeclareTopology& declare) { protocol_->declarer_.Execute(declare); },
+                 [&](const Publish& publish) { protocol.publisher_.Execute(publish); },
+                 [&](const DeclareTopology& declare) {
+                   if (outbound) protocol.declarer_.Execute(declare);
+                 },
+                 [](const WantInboundLink& /*want*/) {},
+                 [&](const auto& consuming) {
+                   if (!outbound) protocol.consumers_.Execute(consuming);
+                 },
              },
              command);
 }
@@ -141,6 +165,8 @@ void Session::Close() {
 std::string& Session::output() { return protocol_->out_.output(); }
 
 bool Session::is_open() const { return protocol_->state_ == Protocol::State::kOpen; }
+
+bool Session::wants_input() const { return protocol_->consumers_.unsettled_bytes() < 4 * kMiB; }
 
 std::chrono::seconds Session::heartbeat() const { return protocol_->heartbeat_; }
 

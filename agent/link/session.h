@@ -13,15 +13,17 @@
 
 namespace rr {
 
+enum class Role : uint8_t { kOutbound, kInbound };
+
 class Session {
  public:
   // Appends to `events` as they happen.
-  Session(BrokerUrl url, std::chrono::seconds heartbeat, std::vector<LinkEvent>& events);
+  Session(BrokerUrl url, std::chrono::seconds heartbeat, Role role, std::vector<LinkEvent>& events);
   ~Session();
 
   // An error ends the session. What is left in output() is then a courtesy.
   absl::Status Receive(std::string_view bytes);
-  // A command that the session is not ready for is dropped.
+  // A command that is not for the session's role, or that it is not ready for, is dropped.
   void Execute(const LinkCommand& command);
   void SendHeartbeat();
   void Close();
@@ -29,6 +31,8 @@ class Session {
   // The bytes that wait to be written.
   std::string& output();
   bool is_open() const;
+  // False while the core is too far behind in storing deliveries.
+  bool wants_input() const;
   // As agreed with the broker, once open.
   std::chrono::seconds heartbeat() const;
 

@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 
 #include <array>
+#include <utility>
 
 #include "base/status.h"
 
@@ -13,6 +14,28 @@ namespace {
 constexpr size_t kFrameHeadBytes = 7;
 constexpr size_t kFrameOverhead = kFrameHeadBytes + 1;
 
+// The broker does not split a content header, however large its own additions make it.
+constexpr size_t kLargestFrame = 16 << 20;
+// rabbitmq-c decodes nested tables by recursion, so their size is what bounds the stack.
+constexpr size_t kLargestDecodedFrame = kFrameMax + 8192;
+constexpr size_t kPoolPageBytes = 16384;
+
+absl::Status NotAmqp() { return Failure("the other end does not speak AMQP 0-9-1"); }
+
+template <class Unsigned>
+Unsigned GetBigEndian(std::string_view bytes) {
+  uint64_t value = 0;
+  for (const char byte : bytes.substr(0, sizeof(Unsigned)))
+    value = value << 8 | static_cast<uint8_t>(byte);
+  return static_cast<Unsigned>(value);
+}
+
+// At least the size of the frame that starts with these bytes, and exact once they hold its head.
+uint64_t SizeOfFrame(std::string_view start) {
+  if (start.size() < kFrameHeadBytes) return kFrameOverhead;
+  return uint64_t{GetBigEndian<uint32_t>(start.substr(3))} + kFrameOverhead;
+}
+
 // Returns the end of what it wrote.
 template <class Unsigned>
 char* PutBigEndian(char* out, Unsigned value) {
@@ -22,10 +45,10 @@ char* PutBigEndian(char* out, Unsigned value) {
 
 }  // namespace
 
-absl::Status Unexpected(const amqp_frame_t& frame) {
-  const amqp_method_number_t method = MethodOf(frame);
+absl::Status Unexpected(const Frame& frame) {
   return Failure("the broker broke the protocol: it sent {} on channel {}",
-                 method != 0 ? amqp_method_name(method) : "stray content", frame.channel);
+                 frame.method != 0 ? amqp_method_name(frame.method) : "stray content",
+                 frame.channel);
 }
 
 void FrameWriter::SendMethod(amqp_channel_t channel, amqp_method_number_t id, void* method) {
@@ -60,24 +83,56 @@ void FrameWriter::SendFrame(uint8_t type, amqp_channel_t channel, std::string_vi
   output_.push_back(static_cast<char>(AMQP_FRAME_END));
 }
 
-FrameReader::FrameReader()
-    : state_(CHECK_NOTNULL(amqp_new_connection()), amqp_destroy_connection) {}
+FrameReader::FrameReader() { init_amqp_pool(&pool_, kPoolPageBytes); }
+FrameReader::~FrameReader() { empty_amqp_pool(&pool_); }
 
-absl::StatusOr<const amqp_frame_t*> FrameReader::Next(std::string_view& bytes) {
-  while (!bytes.empty()) {
-    // Without this the library keeps every frame that it has ever read.
-    amqp_maybe_release_buffers(state_.get());
-    const int used = amqp_handle_input(state_.get(), AmqpBytes(bytes), &frame_);
-    if (used < 0) return Failure("what it sent is not AMQP 0-9-1: {}", amqp_error_string2(used));
-    bytes.remove_prefix(used);
-    if (frame_.frame_type != 0) return &frame_;
+absl::StatusOr<const Frame*> FrameReader::Next(std::string_view& bytes) {
+  if (std::exchange(partial_is_spent_, false)) partial_.clear();
+  if (partial_.empty() && SizeOfFrame(bytes) <= bytes.size()) {
+    const std::string_view whole = bytes.substr(0, SizeOfFrame(bytes));
+    bytes.remove_prefix(whole.size());
+    RR_RETURN_IF_ERROR(Decode(whole));
+    return &frame_;
   }
-  return nullptr;
+  while (partial_.size() < SizeOfFrame(partial_)) {
+    if (SizeOfFrame(partial_) > kLargestFrame) return NotAmqp();
+    if (bytes.empty()) return nullptr;
+    const std::string_view piece = bytes.substr(0, SizeOfFrame(partial_) - partial_.size());
+    partial_.append(piece);
+    bytes.remove_prefix(piece.size());
+  }
+  partial_is_spent_ = true;
+  RR_RETURN_IF_ERROR(Decode(partial_));
+  return &frame_;
 }
 
-absl::Status FrameReader::AllowFullFrames() {
-  const int result = amqp_tune_connection(state_.get(), 0, kFrameMax, 0);
-  return result == AMQP_STATUS_OK ? absl::OkStatus() : Failure("{}", amqp_error_string2(result));
+absl::Status FrameReader::Decode(std::string_view whole) {
+  constexpr size_t kContentHeadBytes = 12;
+  if (static_cast<uint8_t>(whole.back()) != AMQP_FRAME_END) return NotAmqp();
+  recycle_amqp_pool(&pool_);
+  frame_ = {GetBigEndian<uint8_t>(whole), GetBigEndian<uint16_t>(whole.substr(1))};
+  const std::string_view payload = whole.substr(kFrameHeadBytes, whole.size() - kFrameOverhead);
+
+  if (frame_.type == AMQP_FRAME_METHOD && payload.size() >= sizeof(frame_.method) &&
+      payload.size() <= kLargestDecodedFrame) {
+    frame_.method = GetBigEndian<uint32_t>(payload);
+    const int result = amqp_decode_method(
+        frame_.method, &pool_, AmqpBytes(payload.substr(sizeof(frame_.method))), &frame_.fields);
+    return result < 0 ? NotAmqp() : absl::OkStatus();
+  }
+  if (frame_.type == AMQP_FRAME_HEADER && payload.size() >= kContentHeadBytes + 2) {
+    frame_.body_size = GetBigEndian<uint64_t>(payload.substr(4));
+    frame_.bytes = payload.substr(kContentHeadBytes);
+    void* decoded = nullptr;
+    if (payload.size() <= kLargestDecodedFrame &&
+        amqp_decode_properties(AMQP_BASIC_CLASS, &pool_, AmqpBytes(frame_.bytes), &decoded) >= 0) {
+      frame_.properties = static_cast<const amqp_basic_properties_t*>(decoded);
+    }
+    return absl::OkStatus();
+  }
+  frame_.bytes = payload;
+  const bool known = frame_.type == AMQP_FRAME_BODY || frame_.type == AMQP_FRAME_HEARTBEAT;
+  return known ? absl::OkStatus() : NotAmqp();
 }
 
 }  // namespace rr

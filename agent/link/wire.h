@@ -9,7 +9,6 @@
 #endif
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,17 +28,26 @@ inline std::string_view View(amqp_bytes_t bytes) {
   return {static_cast<const char*>(bytes.bytes), bytes.len};
 }
 
-// The frame's method id, or 0 if it is not a method.
-inline amqp_method_number_t MethodOf(const amqp_frame_t& frame) {
-  return frame.frame_type == AMQP_FRAME_METHOD ? frame.payload.method.id : 0;
-}
-template <class Method>
-const Method& As(const amqp_frame_t& frame) {
-  return *static_cast<const Method*>(frame.payload.method.decoded);
-}
+struct Frame {
+  template <class Method>
+  const Method& As() const {
+    return *static_cast<const Method*>(fields);
+  }
+
+  uint8_t type = 0;
+  amqp_channel_t channel = 0;
+  // 0 unless it is a method.
+  amqp_method_number_t method = 0;
+  void* fields = nullptr;
+  // Of a content header. No properties means that they could not be decoded.
+  uint64_t body_size = 0;
+  const amqp_basic_properties_t* properties = nullptr;
+  // A piece of a body, or a content header's properties as they came.
+  std::string_view bytes;
+};
 
 // For a frame that the protocol does not allow here.
-absl::Status Unexpected(const amqp_frame_t& frame);
+absl::Status Unexpected(const Frame& frame);
 
 // Everything given to it must fit a frame, which the core checks before it accepts anything.
 class FrameWriter {
@@ -65,20 +73,27 @@ class FrameWriter {
   std::string output_;
 };
 
+// Frames are cut here, not by amqp_handle_input, which gives up on the whole connection over one
+// message's headers. That message would then come again for ever.
 class FrameReader {
  public:
   FrameReader();
+  FrameReader(const FrameReader&) = delete;
+  FrameReader& operator=(const FrameReader&) = delete;
+  ~FrameReader();
 
   // Consumes `bytes` up to the end of a frame. Null when they run out first. The frame is valid
-  // until the next call.
-  absl::StatusOr<const amqp_frame_t*> Next(std::string_view& bytes);
-
-  // Call once connection.tune has been dealt with.
-  absl::Status AllowFullFrames();
+  // until the next call, and no longer than `bytes`.
+  absl::StatusOr<const Frame*> Next(std::string_view& bytes);
 
  private:
-  std::unique_ptr<amqp_connection_state_t_, int (*)(amqp_connection_state_t)> state_;
-  amqp_frame_t frame_{};
+  absl::Status Decode(std::string_view whole);
+
+  // The start of a frame that has not all come.
+  std::string partial_;
+  bool partial_is_spent_ = false;
+  amqp_pool_t pool_{};
+  Frame frame_;
 };
 
 }  // namespace rr

@@ -25,4 +25,14 @@ inline constexpr size_t kHeaderBytes = 120 * kKiB;
 inline constexpr size_t kArgumentBytes = 2 * kKiB;
 inline constexpr size_t kDeclarations = 1'000;
 
+inline constexpr size_t kSubscriptions = 256;
+// Of one connection, on one queue.
+inline constexpr size_t kWaitingReceives = 16;
+// An incoming body above kPayloadBytes fails, but up to this size it is kept whole.
+inline constexpr size_t kKeptBodyBytes = 16 * kMiB;
+// Arrays and tables within a header. Protobuf refuses to parse records nested much deeper.
+inline constexpr int kHeaderNesting = 12;
+// A nack's error text is cut to this.
+inline constexpr size_t kErrorBytes = 16 * kKiB;
+
 }  // namespace rr::limits

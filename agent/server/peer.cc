@@ -30,8 +30,8 @@ void Peer::Serve(Core& core, google::protobuf::Arena& arena) {
     if (stalled_) return;
     std::optional<FrameSplitter::Frame> frame = input_.Next();
     if (!frame) {
-      exhausted_ = input_ended_;
-      if (!exhausted_) Read();
+      if (!input_ended_) return Read();
+      if (!std::exchange(exhausted_, true) && unanswered_ > 0) WatchForHangUp();
       return;
     }
     auto& request = *google::protobuf::Arena::CreateMessage<api::Request>(&arena);
@@ -59,8 +59,20 @@ void Peer::Read() {
                           });
 }
 
+// A client that has only closed its sending side still waits for its receive. One that has died
+// must not be leased messages, and cost them attempts.
+void Peer::WatchForHangUp() {
+  socket_.async_wait(Socket::wait_error, [weak = weak_from_this()](std::error_code /*error*/) {
+    if (const auto self = weak.lock()) {
+      self->gone_ = true;
+      self->Wake();
+    }
+  });
+}
+
 bool Peer::AddReply(const api::Response& response) {
-  if (--unanswered_ == 0) unanswered_bytes_ = 0;
+  --unanswered_;
+  unanswered_bytes_ = 0;
   AppendFrame(input_.framing(), response, output_);
   return !std::exchange(flush_due_, true);
 }

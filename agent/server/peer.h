@@ -27,14 +27,15 @@ class Peer : public std::enable_shared_from_this<Peer> {
   bool AddReply(const api::Response& response);
   void Flush();
 
-  // The client has stopped sending, and has had all its replies.
-  bool done() const { return exhausted_ && !has_replies(); }
+  // The client has stopped sending, and has had all its replies or can take no more.
+  bool done() const { return exhausted_ && (gone_ || !has_replies()); }
   bool has_replies() const { return unanswered_ > 0 || !output_.empty(); }
 
  private:
   bool IsBehind() const;
   void Wake();
   void Read();
+  void WatchForHangUp();
 
   const ClientId id_;
   Socket socket_;
@@ -45,8 +46,9 @@ class Peer : public std::enable_shared_from_this<Peer> {
   bool reading_ = false;
   bool input_ended_ = false;
   bool exhausted_ = false;
+  bool gone_ = false;
 
-  // Replies that wait in the core for the turn's batch.
+  // Replies that the core owes, and the size of those that wait only for the turn's batch.
   size_t unanswered_ = 0;
   size_t unanswered_bytes_ = 0;
   std::string output_;

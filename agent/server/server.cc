@@ -26,6 +26,13 @@ constexpr int kRoundsPerTurn = 16;
 constexpr Duration kStopTime{2000};
 constexpr Duration kAcceptRetryDelay{100};
 
+Credentials CredentialsOf(Peer::Socket& socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof(peer);
+  getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return {peer.uid, peer.uid == 0 || peer.uid == geteuid()};
+}
+
 }  // namespace
 
 class Server::Loop final : public Effects {
@@ -39,19 +46,21 @@ class Server::Loop final : public Effects {
   }
 
   absl::Status Run(Core& core, LinkCommandSink link) {
+    core_ = &core;
     link_ = std::move(link);
-    signals_.async_wait([&](std::error_code /*error*/, int /*signal*/) { BeginStop(core); });
+    signals_.async_wait([&](std::error_code /*error*/, int /*signal*/) { BeginStop(); });
     Accept();
     while (true) {
-      RR_RETURN_IF_ERROR(RunTurn(core));
-      if (stop_by_ && (Clock::now() >= *stop_by_ || !HasWorkInHand(core))) return absl::OkStatus();
-      AwaitInput(core);
+      RR_RETURN_IF_ERROR(RunTurn());
+      if (stop_by_ && (Clock::now() >= *stop_by_ || !HasWorkInHand())) return absl::OkStatus();
+      AwaitInput();
     }
   }
 
   void Reply(ClientId client, const api::Response& response) override {
-    Peer& peer = *peers_.at(client);
-    if (peer.AddReply(response)) answered_.push_back(&peer);
+    const auto peer = peers_.find(client);
+    if (peer != peers_.end() && peer->second->AddReply(response))
+      answered_.push_back(peer->second.get());
   }
 
   void Command(std::vector<LinkCommand> commands) override {
@@ -61,27 +70,27 @@ class Server::Loop final : public Effects {
   }
 
  private:
-  absl::Status RunTurn(Core& core) {
-    core.BeginTurn(ReadClocks());
+  absl::Status RunTurn() {
+    core_->BeginTurn(ReadClocks());
     // What comes in meanwhile may as well share the sync.
-    for (int round = 0; round < kRoundsPerTurn && HasInput() && !core.TurnIsFull(); ++round) {
-      for (const LinkEvent& event : std::exchange(events_, {})) core.Handle(event);
-      ServePeers(core);
+    for (int round = 0; round < kRoundsPerTurn && HasInput() && !core_->TurnIsFull(); ++round) {
+      for (LinkEvent& event : std::exchange(events_, {})) core_->Handle(event);
+      ServePeers();
       io_.poll();
     }
-    const absl::Status status = core.FinishTurn(*this);
+    const absl::Status status = core_->FinishTurn(*this);
     FlushReplies();
     return status;
   }
 
-  void ServePeers(Core& core) {
-    for (size_t left = awake_.size(); left > 0 && !stop_by_ && !core.TurnIsFull(); --left) {
+  void ServePeers() {
+    for (size_t left = awake_.size(); left > 0 && !stop_by_ && !core_->TurnIsFull(); --left) {
       const auto peer = peers_.find(awake_.front());
       awake_.pop_front();
       if (peer == peers_.end()) continue;
-      peer->second->Serve(core, arena_);
+      peer->second->Serve(*core_, arena_);
       if (peer->second->done()) {
-        core.Disconnect(peer->first);
+        core_->Disconnect(peer->first);
         peers_.erase(peer);
       }
     }
@@ -94,9 +103,9 @@ class Server::Loop final : public Effects {
 
   bool HasInput() const { return !events_.empty() || (!awake_.empty() && !stop_by_); }
 
-  void AwaitInput(const Core& core) {
+  void AwaitInput() {
     Clock::time_point until = stop_by_.value_or(Clock::time_point::max());
-    if (const auto wait = core.TimeToNextTurn()) until = std::min(until, Clock::now() + *wait);
+    if (const auto wait = core_->TimeToNextTurn()) until = std::min(until, Clock::now() + *wait);
     if (HasInput() || until <= Clock::now()) {
       io_.poll();
     } else if (until == Clock::time_point::max()) {
@@ -125,27 +134,29 @@ class Server::Loop final : public Effects {
       return;
     }
     const ClientId id{++last_client_};
+    core_->Connect(id, CredentialsOf(socket));
     const auto wake = [this, id] { awake_.push_back(id); };
     peers_.emplace(id, std::make_shared<Peer>(id, std::move(socket), wake));
     wake();
   }
 
-  void BeginStop(Core& core) {
+  void BeginStop() {
     LOG(INFO) << "stopping";
     stop_by_ = Clock::now() + kStopTime;
-    core.StopPublishing();
+    core_->BeginStop();
   }
 
-  bool HasWorkInHand(const Core& core) const {
-    return core.AwaitsConfirms() || std::any_of(peers_.begin(), peers_.end(), [](const auto& peer) {
-             return peer.second->has_replies();
-           });
+  bool HasWorkInHand() const {
+    return core_->AwaitsConfirms() ||
+           std::any_of(peers_.begin(), peers_.end(),
+                       [](const auto& peer) { return peer.second->has_replies(); });
   }
 
   asio::io_context io_{1};
   Unix::acceptor acceptor_;
   asio::steady_timer accept_timer_{io_};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  Core* core_ = nullptr;
   LinkCommandSink link_;
 
   absl::flat_hash_map<ClientId, std::shared_ptr<Peer>> peers_;

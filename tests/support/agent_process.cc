@@ -38,7 +38,7 @@ std::optional<int> AgentProcess::Stop() {
 }
 
 Client AgentProcess::Connect(const std::string& application) const {
-  absl::StatusOr<Client> client = Client::Connect(socket(), application);
+  absl::StatusOr<Client> client = Client::Connect(socket(), application, /*patience=*/0s);
   CHECK(client.ok()) << client.status() << "\n" << process_->err();
   return *std::move(client);
 }

@@ -31,7 +31,18 @@ void CoreHarness::Restart() {
   commands_.clear();
   core_.emplace(store_.emplace(storage::Store::Open(dir_.path()).value()), options_,
                 Core::Machine{boot_id, clocks, std::ref(random_)});
-  Call(R"({"hello":{"application":"app"}})");
+  Connect(kApp, "app");
+}
+
+void CoreHarness::Connect(ClientId client, const std::string& application, bool is_operator) {
+  core_->Connect(client, {.is_operator = is_operator});
+  if (!application.empty()) Call(R"({"hello":{"application":")" + application + R"("}})", client);
+}
+
+void CoreHarness::Disconnect(ClientId client) {
+  core_->BeginTurn(clocks);
+  core_->Disconnect(client);
+  FinishTurns();
 }
 
 api::Response CoreHarness::Call(const std::string& json, ClientId client) {
@@ -42,19 +53,20 @@ std::vector<api::Response> CoreHarness::Call(std::vector<api::Request> requests,
   core_->BeginTurn(clocks);
   for (api::Request& request : requests) core_->Handle(client, request);
   FinishTurns();
-  return std::exchange(replies_, {});
+  return TakeReplies();
 }
 
-void CoreHarness::Tell(const std::vector<LinkEvent>& events) {
+void CoreHarness::Tell(std::vector<LinkEvent> events) {
   core_->BeginTurn(clocks);
-  for (const LinkEvent& event : events) core_->Handle(event);
+  for (LinkEvent& event : events) core_->Handle(event);
   FinishTurns();
 }
 
 void CoreHarness::Wait(Duration time) {
   // The core gets the turns that it asks for and no others, so a missed wake-up shows.
   while (time > Duration::zero()) {
-    const std::optional<Duration> due = core_->TimeToNextTurn();
+    std::optional<Duration> due = core_->TimeToNextTurn();
+    if (due) *due -= clocks.since_boot - last_turn_;
     const Duration step = std::min(time, due.value_or(time));
     clocks.since_boot += step;
     clocks.since_1970 += step;
@@ -74,6 +86,7 @@ std::vector<std::string> CoreHarness::Faults() const {
 }
 
 void CoreHarness::FinishTurns() {
+  last_turn_ = clocks.since_boot;
   for (int turns = 0; turns < 100'000; ++turns) {
     const absl::Status status = core_->FinishTurn(*this);
     CHECK(status.ok()) << status;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/core/core.h"
@@ -29,9 +30,13 @@ class CoreHarness final : private Effects {
   // Each runs one turn with the input, and then any turns that are due.
   api::Response Call(const std::string& json, ClientId client = kApp);
   std::vector<api::Response> Call(std::vector<api::Request> requests, ClientId client = kApp);
-  void Tell(const std::vector<LinkEvent>& events);
+  void Tell(std::vector<LinkEvent> events);
+  void Connect(ClientId client, const std::string& application, bool is_operator = true);
+  void Disconnect(ClientId client);
   void Wait(Duration time);
 
+  // Those that came later than their requests.
+  std::vector<api::Response> TakeReplies() { return std::exchange(replies_, {}); }
   void BringLinkUp();
   api::StatusReply Status() { return Call(R"({"status":{}})").status(); }
   // What `rr-dump verify` would find.
@@ -62,6 +67,7 @@ class CoreHarness final : private Effects {
   TempDir dir_;
   std::optional<storage::Store> store_;
   std::optional<Core> core_;
+  Duration last_turn_{};
   std::vector<api::Response> replies_;
   std::vector<LinkCommand> commands_;
 };

@@ -91,6 +91,33 @@ void PlainAmqp::Bind(const std::string& queue, const std::string& exchange,
   CheckReply();
 }
 
+void PlainAmqp::DeleteQueue(const std::string& name) {
+  amqp_queue_delete(connection_, kChannel, BytesOf(name), 0, 0);
+  CheckReply();
+}
+
+void PlainAmqp::Publish(const std::string& queue, const std::vector<PlainMessage>& messages) {
+  for (const PlainMessage& message : messages) {
+    std::vector<amqp_table_entry_t> entries = EntriesOf(message.headers);
+    const amqp_basic_properties_t properties{
+        ._flags = static_cast<amqp_flags_t>(AMQP_BASIC_HEADERS_FLAG |
+                                            (message.id.empty() ? 0 : AMQP_BASIC_MESSAGE_ID_FLAG)),
+        .headers = {static_cast<int>(entries.size()), entries.data()},
+        .message_id = BytesOf(message.id)};
+    CHECK_EQ(amqp_basic_publish(connection_, kChannel, amqp_empty_bytes, BytesOf(queue), 0, 0,
+                                &properties, BytesOf(message.body)),
+             0);
+  }
+  Count(queue);
+}
+
+void PlainAmqp::Squat(const std::string& queue, uint16_t messages) {
+  amqp_basic_qos(connection_, kChannel, 0, messages, 0);
+  amqp_basic_consume(connection_, kChannel, BytesOf(queue), amqp_empty_bytes, 0, 0, 0,
+                     amqp_empty_table);
+  CheckReply();
+}
+
 uint32_t PlainAmqp::Count(const std::string& queue) {
   const amqp_queue_declare_ok_t* reply =
       amqp_queue_declare(connection_, kChannel, BytesOf(queue), 1, 0, 0, 0, amqp_empty_table);

@@ -32,6 +32,12 @@ class PlainAmqp {
   void DeclareQueue(const std::string& name, const PlainTable& arguments = {});
   void Bind(const std::string& queue, const std::string& exchange, const std::string& key);
 
+  void DeleteQueue(const std::string& name);
+  // To the default exchange. Returns once the broker has it.
+  void Publish(const std::string& queue, const std::vector<PlainMessage>& messages);
+  // Becomes a consumer that takes this many messages and never acks.
+  void Squat(const std::string& queue, uint16_t messages);
+
   uint32_t Count(const std::string& queue);
   // Takes all that is in the queue now.
   std::vector<PlainMessage> Drain(const std::string& queue);

@@ -68,7 +68,7 @@ class Sender {
     EXPECT_TRUE(WaitUntil([&] {
       reply = agent_.ok() ? agent_->Commit(transaction) : agent_.status();
       if (reply.ok() || absl::IsFailedPrecondition(reply.status())) return true;
-      agent_ = Client::Connect(socket_, group_);
+      agent_ = Client::Connect(socket_, group_, /*patience=*/0s);
       return false;
     }));
     return reply;

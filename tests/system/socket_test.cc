@@ -1,6 +1,8 @@
 #include <sys/socket.h>
 
+#include <csignal>
 #include <filesystem>
+#include <future>
 
 #include "agent/protocol/unix_socket.h"
 #include "tests/support/agent_process.h"
@@ -88,10 +90,10 @@ TEST_F(SocketTest, ADeepPipelineTakesEffectInOrderWithoutDeadlock) {
   constexpr int kCount = 100'000;
   for (int i = 1; i <= kCount; ++i) {
     request.set_id(i);
-    ASSERT_TRUE(client.Send(request).ok());
+    ASSERT_TRUE(client.pipeline().Send(request).ok());
   }
   for (int i = 1; i <= kCount; ++i) {
-    const api::Response reply = client.NextReply().value();
+    const api::Response reply = client.pipeline().NextReply().value();
     ASSERT_EQ(reply.id(), i);
     ASSERT_EQ(reply.commit().add_results(0), i);
   }
@@ -113,10 +115,30 @@ TEST_F(SocketTest, TheClientSaysWhetherALostRequestMayHaveTakenEffect) {
   Client client = agent_.Connect();
   EXPECT_EQ(ErrorOf(client.Commit(Transaction().Add("n", -1, 0)).status()).operation(),
             "writes[0]");
+  agent_.process().Signal(SIGSTOP);
+  api::Request request;
+  request.mutable_commit();
+  ASSERT_TRUE(client.pipeline().Send(request).ok() && client.pipeline().Flush().ok());
   agent_.Crash();
-  EXPECT_EQ(ErrorOf(client.Commit(Transaction()).status()).code(), api::Error::OUTCOME_UNKNOWN);
+  EXPECT_EQ(ErrorOf(client.pipeline().NextReply().status()).code(), api::Error::OUTCOME_UNKNOWN);
   EXPECT_EQ(ErrorOf(client.Commit(Transaction()).status()).code(), api::Error::UNAVAILABLE);
   EXPECT_EQ(ErrorOf(Client::Connect(agent_.socket()).status()).code(), api::Error::UNAVAILABLE);
+}
+
+TEST_F(SocketTest, TheClientRepeatsACommitAfterARestartOnlyIfThatIsSafe) {
+  Client keyed = Client::Connect(agent_.socket(), "app").value();
+  Client bare = Client::Connect(agent_.socket(), "app").value();
+  Client idle = Client::Connect(agent_.socket(), "app").value();
+  agent_.process().Signal(SIGSTOP);
+  auto safe =
+      std::async([&] { return keyed.Commit(Transaction().IdempotencyKey("k").Add("n", 1)); });
+  auto unsafe = std::async([&] { return bare.Commit(Transaction().Add("n", 10)); });
+  ASSERT_EQ(unsafe.wait_for(500ms), std::future_status::timeout);
+  agent_.Crash();
+  agent_.Start();
+  EXPECT_THAT(safe.get().value().add_results(), ElementsAre(1));
+  EXPECT_EQ(ErrorOf(unsafe.get().status()).code(), api::Error::OUTCOME_UNKNOWN);
+  EXPECT_THAT(idle.Commit(Transaction().Add("n", 100)).value().add_results(), ElementsAre(101));
 }
 
 TEST_F(SocketTest, AStaleSocketFileIsReplaced) {

@@ -43,7 +43,7 @@ TEST_F(ToolsTest, DumpShowsALiveStoreAndAStoppedOneAlike) {
         agent_.Dump({"state", "--json"}).out,
         R"({"application":"bank-a","key":"note\u001b[2J","version":"1","value":{"bytes":"YQpi/w=="}})"
         "\n");
-    EXPECT_EQ(agent_.Dump({"verify"}).out, "sound: 3 records, 0 faults\n");
+    EXPECT_EQ(agent_.Dump({"verify"}).out, "sound: 4 records, 0 faults\n");
   }
 }
 

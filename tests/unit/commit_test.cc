@@ -104,6 +104,7 @@ TEST_F(CommitTest, EachApplicationHasItsOwnKeysAndIdempotencyKeys) {
       R"({"commit":{"idempotency_key":"k","writes":[{"key":"pa","add":{"delta":1}}]}})";
   agent_.Call(commit);
   const ClientId other{2};
+  agent_.Connect(other, "");
   EXPECT_THAT(agent_.Call(commit, other), IsError(Error::INVALID_ARGUMENT, "hello"));
   agent_.Call(R"({"hello":{"application":"ap"}})", other);
   EXPECT_THAT(agent_.Call(R"({"scan":{}})", other).scan().entries(), IsEmpty());

@@ -92,7 +92,7 @@ TEST_F(RelayTest, AReturnFollowedByAnAckIsNotADelivery) {
   EXPECT_EQ(
       ToJson(Outbox()),
       R"({"pending":"1","failed":"0","in_flight":"0","held":"1","body_bytes":"4",)"
-      R"("confirmed":"2","refusals":[{"exchange":"x","routing_key":"b","reason":"NO_ROUTE"}]})");
+      R"("confirmed":"2","refusals":[{"exchange":"x","routing_key":"b","reason":"NO_ROUTE"}],"skipped":"0"})");
 }
 
 TEST_F(RelayTest, TheWindowIsBoundedInCountAndInBytes) {
@@ -301,6 +301,64 @@ TEST_F(RelayTest, AForgottenDeclarationIsNotMadeAgain) {
   const storage::Topology topology = agent_.Take<DeclareTopology>().at(0).topology;
   ASSERT_THAT(topology.queues(), SizeIs(1));
   EXPECT_EQ(topology.queues(0).name(), "q");
+}
+
+TEST_F(RelayTest, AFailedMessageIsRetriedOrSkippedByAnOperatorAlone) {
+  const std::string id = Commit("a", R"("group":"g","max_attempts":1)");
+  Nack(1);
+  Commit("b", kGroup);
+  Sent();
+  const ClientId stranger{2};
+  agent_.Connect(stranger, "app", /*is_operator=*/false);
+  EXPECT_THAT(agent_.Call(R"({"skip":{"box":"OUTBOX","all":true}})", stranger),
+              IsError(api::Error::PERMISSION_DENIED, "root"));
+  EXPECT_THAT(
+      agent_.Call(R"({"skip":{"box":"OUTBOX","all":true,"dry_run":true}})").skip().message_ids(),
+      ElementsAre(id));
+
+  agent_.Call(R"({"retry":{"box":"OUTBOX","group":"g"}})");
+  EXPECT_THAT(Sent(), ElementsAre("a/0"));
+  Nack(2);
+  agent_.Wait(1h);
+  Disconnect();
+  agent_.Call(R"({"skip":{"box":"OUTBOX","message_id":")" + id + R"("}})");
+  agent_.Restart();
+  agent_.BringLinkUp();
+  EXPECT_THAT(Sent(), ElementsAre("b/1"));
+  EXPECT_EQ(Outbox().skipped(), 1);
+}
+
+TEST_F(RelayTest, AGroupWaitsForItsConfirmsBeforeItPublishesPastAHole) {
+  Disconnect();
+  Commit("a", kGroup);
+  const std::string hole = Commit("b", kGroup);
+  Commit("c", kGroup);
+  agent_.Call(R"({"skip":{"box":"OUTBOX","message_id":")" + hole + R"("}})");
+  agent_.BringLinkUp();
+  EXPECT_THAT(Sent(), ElementsAre("a/0"));
+  Ack(1);
+  EXPECT_THAT(Sent(), ElementsAre("c/2"));
+}
+
+TEST_F(RelayTest, AnApplicationHearsTheFateOfItsMessageOnce) {
+  agent_.Call(R"({"subscribe":{"queue":"rr.events"}})");
+  const std::string id = Commit("50 to bob", R"("max_attempts":1)");
+  Nack(1);
+  agent_.Call(R"({"skip":{"box":"OUTBOX","all":true}})");
+  agent_.Restart();
+  const std::string receive = R"({"receive":{"queue":"rr.events","max":9}})";
+  const api::ReceiveReply events = agent_.Call(receive).receive();
+  ASSERT_THAT(events.deliveries(), SizeIs(2));
+  EXPECT_EQ(events.deliveries(0).event().kind(), api::Delivery::Event::FAILED);
+  EXPECT_THAT(events.deliveries(0).event().reason(), HasSubstr("rejected"));
+  const api::Delivery& skipped = events.deliveries(1);
+  EXPECT_EQ(skipped.event().kind(), api::Delivery::Event::SKIPPED);
+  EXPECT_EQ(skipped.message_id(), id);
+  EXPECT_EQ(skipped.body().text(), "50 to bob");
+  EXPECT_THAT(agent_.Call(R"({"commit":{"acks":[")" + skipped.receipt() + R"("]}})"), Succeeds());
+  agent_.Restart();
+  EXPECT_THAT(agent_.Call(receive).receive().deliveries(), SizeIs(1));
+  EXPECT_THAT(agent_.Take<WantInboundLink>(), IsEmpty());
 }
 
 class GroupWindowTest : public RelayTest {

@@ -160,7 +160,7 @@ TEST_F(StoreTest, VerifyNamesRecordsThatDisagree) {
   Batch batch(store);
   storage::OutboxRecord message;
   message.set_id("stray-7");
-  batch.Append(storage::OutboxKey({0, 7}), message);
+  batch.Append({0, 7}, message);
   batch.Put(storage::HoldKey({storage::LineId{9}, 1}), storage::HoldRecord());
   ASSERT_TRUE(batch.Write(Durability::kBuffered).ok());
   std::vector<std::string> faults;

@@ -44,10 +44,10 @@ class Committer {
     std::deque<Clock::time_point> sent;
     for (Clock::time_point now = Clock::now(); now < until || !sent.empty();) {
       while (now < until && sent.size() < load_.in_flight) {
-        RR_RETURN_IF_ERROR(client_.Send(NextRequest()));
+        RR_RETURN_IF_ERROR(client_.pipeline().Send(NextRequest()));
         sent.push_back(now);
       }
-      const absl::StatusOr<api::Response> reply = client_.NextReply();
+      const absl::StatusOr<api::Response> reply = client_.pipeline().NextReply();
       RR_RETURN_IF_ERROR(reply.status());
       if (reply->has_error()) return Failure("{}", reply->error().message());
       now = Clock::now();

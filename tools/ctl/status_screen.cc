@@ -42,10 +42,32 @@ std::string TopologyLines(const api::TopologyStatus& topology) {
   return lines;
 }
 
+std::string InboxLines(const api::InboxStatus& inbox) {
+  std::string lines;
+  for (const api::SubscriptionStatus& own : inbox.subscriptions()) {
+    lines += Line("Inbox", fmt::format("{} for {}: {}{}{}", own.queue(), own.application(),
+                                       api::SubscriptionStatus::State_Name(own.state()),
+                                       own.detail().empty() ? "" : ", ", own.detail()));
+    lines += Line("", fmt::format("{} ready, {} held, {} leased, {} failed, {} of {}", own.ready(),
+                                  own.held(), own.leased(), own.failed(), FormatSize(own.bytes()),
+                                  FormatSize(own.max_bytes())));
+    for (const api::SubscriptionStatus::Gap& gap : own.gaps()) {
+      lines += Line("", fmt::format("{} waits for {}, which has not come", gap.message_id(),
+                                    gap.waits_for()));
+    }
+  }
+  if (const uint64_t reach = inbox.consume_records_reach_seconds(); reach > 0) {
+    lines += Line("Duplicates",
+                  "recognised as far back as " + FormatDuration(std::chrono::seconds(reach)));
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string StatusScreen(const api::StatusReply& status) {
-  return LinkLines(status.link()) + OutboxLines(status.outbox()) + TopologyLines(status.topology());
+  return LinkLines(status.link()) + OutboxLines(status.outbox()) +
+         TopologyLines(status.topology()) + InboxLines(status.inbox());
 }
 
 }  // namespace rr::ctl

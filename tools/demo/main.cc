@@ -1,111 +1,150 @@
-// Commits transfers through link cuts and crashes, then checks them at the broker.
+// Two banks on two agents pay each other through link cuts and crashes. Then the books are audited.
 #include <fmt/core.h>
 
-#include <atomic>
+#include <csignal>
+#include <functional>
 #include <map>
-#include <set>
-#include <thread>
 
 #include "base/program.h"
 #include "base/status.h"
 #include "tests/support/agent_process.h"
 #include "tests/support/broker.h"
 #include "tests/support/fault_proxy.h"
-#include "tests/support/plain_amqp.h"
 #include "tests/support/wait.h"
 
 namespace rr::testing {
 namespace {
 
-constexpr int kTransfers = 10'000;
-constexpr int kAccounts = 20;
+// The last two are as in tools/examples/bank.cc.
+constexpr int kTransfers = 5000;
+constexpr int kAccounts = 10;
+constexpr int64_t kOpeningMoney = int64_t{1'000'000} * kAccounts;
 
-std::string AccountOf(int transfer) { return fmt::format("account/{}", transfer % kAccounts); }
+// A bank, its agent, and its own link to the broker.
+class Gateway {
+ public:
+  Gateway(const Broker& broker, std::string name, std::string peer)
+      : link(broker.port()),
+        agent({"--broker=" + BrokerUrlFor(link.port()), "--heartbeat=1s",
+               "--max_reconnect_delay=500ms"}),
+        name_(std::move(name)),
+        peer_(std::move(peer)) {
+    StartBank();
+  }
 
-// A commit that gets no answer is repeated, and its idempotency key makes that safe.
-void MakeTransfers(const std::string& socket, std::atomic<int>& done) {
-  absl::StatusOr<Client> agent = Client::Connect(socket, "bank-a");
-  for (int transfer = 0; transfer < kTransfers; done = ++transfer) {
-    const std::string number = std::to_string(transfer);
-    const Transaction transaction = Transaction()
-                                        .IdempotencyKey(number)
-                                        .Add(AccountOf(transfer), -1)
-                                        .Send("bank", "transfer", number, AccountOf(transfer));
-    while (!agent.ok() || !agent->Commit(transaction).ok()) {
-      std::this_thread::sleep_for(20ms);
-      agent = Client::Connect(socket, "bank-a");
+  void CrashAgent() {
+    agent.Crash();
+    agent.Start();
+  }
+
+  void CrashBank() {
+    bank_->Signal(SIGKILL);
+    StartBank();
+  }
+
+  int Sent() const {
+    const api::GetReply sent = agent.Connect(name_).Get("sent").value();
+    return sent.found() ? std::stoi(Bytes(sent.value())) : 0;
+  }
+
+  uint64_t Received() const {
+    const api::InboxStatus inbox = agent.Status().inbox();
+    return inbox.subscriptions().empty() ? 0 : inbox.subscriptions(0).consumed();
+  }
+
+  std::string Columns() const {
+    const api::StatusReply status = agent.Status();
+    return fmt::format("{:>5} {:<5}{:>7} {:>8}", Sent(),
+                       api::LinkStatus::State_Name(status.link().state()),
+                       status.outbox().pending(), Received());
+  }
+
+  // Returns the money in its accounts.
+  absl::StatusOr<int64_t> Audit() const {
+    Client client = agent.Connect(name_);
+    // A key's version is its commit's, so versions tell the order in which credits took effect.
+    std::map<int, uint64_t> last_version;
+    for (int number = 0; number < kTransfers; ++number) {
+      const api::GetReply credit = client.Get(fmt::format("received/{}", number)).value();
+      if (Bytes(credit.value()) != "1") {
+        return Failure("{} applied transfer {} \"{}\" times", name_, number, Bytes(credit.value()));
+      }
+      if (std::exchange(last_version[number % kAccounts], credit.version()) > credit.version()) {
+        return Failure("{} applied transfer {} out of order", name_, number);
+      }
     }
-    std::this_thread::sleep_for(1ms);
+    int64_t money = 0;
+    for (int number = 0; number < kAccounts; ++number) {
+      money += std::stoll(Bytes(client.Get(fmt::format("account/{}", number)).value().value()));
+    }
+    if (const Outcome verdict = agent.Dump({"verify"}); verdict.status != 0) {
+      return Failure("{}", verdict.out);
+    }
+    fmt::print("{} applied all {} transfers once and in order, and dropped {} duplicates.\n", name_,
+               kTransfers, agent.Status().inbox().subscriptions(0).duplicates());
+    return money;
   }
-}
 
-void Show(const AgentProcess& agent, int done, std::string_view event) {
-  const api::StatusReply status = agent.Status();
-  const uint64_t backlog = status.outbox().pending();
-  fmt::print("{:>9}  {:<5} {:>7}  {:<32}{}\n", done,
-             api::LinkStatus::State_Name(status.link().state()), backlog,
-             std::string(std::min<uint64_t>((backlog + 99) / 100, 31), '#'), event);
-  static_cast<void>(std::fflush(stdout));
-}
+  FaultProxy link;
+  AgentProcess agent;
 
-absl::Status Audit(const AgentProcess& agent, const std::vector<PlainMessage>& arrivals) {
-  std::set<std::string> ids;
-  std::map<std::string, int> latest;
-  for (const PlainMessage& message : arrivals) {
-    if (!ids.insert(message.id).second) continue;
-    const int transfer = std::stoi(message.body);
-    int& last =
-        latest.try_emplace(AccountOf(transfer), transfer % kAccounts - kAccounts).first->second;
-    if (transfer != last + kAccounts) return Failure("transfer {} came after {}", transfer, last);
-    last = transfer;
+ private:
+  void StartBank() {
+    bank_.emplace(std::vector<std::string>{BuiltProgram("rr-bank"), agent.socket(), name_, peer_,
+                                           std::to_string(kTransfers)});
   }
-  int debited = 0;
-  const api::ScanReply accounts = agent.Connect("bank-a").Scan({}).value();
-  for (const auto& account : accounts.entries()) debited -= std::stoi(Bytes(account.value()));
 
-  fmt::print(
-      "\nDebited {} transfers. The broker has {}, each account's in order, and {} resent\n"
-      "copies that carry the same ids.\n",
-      debited, ids.size(), arrivals.size() - ids.size());
-  if (debited != kTransfers || ids.size() != kTransfers) return Failure("transfers are missing");
-  fmt::print("Nothing is missing.\n");
-  return absl::OkStatus();
-}
+  const std::string name_;
+  const std::string peer_;
+  std::optional<Process> bank_;
+};
 
 absl::Status RunDemo() {
-  fmt::print("Starting a private RabbitMQ and an agent...\n\n");
-  const Broker broker;
-  FaultProxy link(broker.port());
-  AgentProcess agent({"--broker=" + BrokerUrlFor(link.port()), "--max_reconnect_delay=500ms"});
-  api::Declare declare;
-  declare.add_exchanges()->set_name("bank");
-  declare.add_queues()->set_name("transfers");
-  api::Declare::Binding& binding = *declare.add_bindings();
-  binding.set_queue("transfers");
-  binding.set_exchange("bank");
-  binding.set_routing_key("transfer");
-  RR_RETURN_IF_ERROR(agent.Connect().Declare(declare));
+  fmt::print("Starting a private RabbitMQ, and two banks with an agent each...\n\n");
+  Broker broker;
+  Gateway a(broker, "bank-a", "bank-b");
+  Gateway b(broker, "bank-b", "bank-a");
+  const auto show = [&](std::string_view event) {
+    fmt::print("{}   {}   {}\n", a.Columns(), b.Columns(), event);
+    static_cast<void>(std::fflush(stdout));
+  };
 
-  const auto crash = [&] { agent.Crash(), agent.Start(); };
-  const std::map<int, std::pair<std::string_view, std::function<void()>>> script = {
-      {1500, {"the link is cut", [&] { link.Cut(); }}},
-      {3000, {"kill -9, and a restart", crash}},
-      {4500, {"the link is back", [&] { link.Restore(); }}},
-      {6500, {"the link swallows confirms", [&] { link.Swallow(FaultProxy::kFromBroker); }}},
-      {8000, {"kill -9, and a restart", crash}}};
-
-  fmt::print("TRANSFERS  LINK  BACKLOG\n");
-  std::atomic<int> done = 0;
-  const std::jthread bank(MakeTransfers, agent.socket(), std::ref(done));
-  for (int mark = 500; mark <= kTransfers; mark += 500) {
-    while (done < mark) std::this_thread::sleep_for(5ms);
-    const auto step = script.find(mark);
-    Show(agent, mark, step == script.end() ? "" : step->second.first);
-    if (step != script.end()) step->second.second();
+  const std::vector<std::pair<std::string_view, std::function<void()>>> script = {
+      {"", [] {}},
+      {"A's link is cut", [&] { a.link.Cut(); }},
+      {"kill -9 A's agent", [&] { a.CrashAgent(); }},
+      {"A's link is back", [&] { a.link.Restore(); }},
+      {"kill -9 bank B", [&] { b.CrashBank(); }},
+      {"B's link swallows confirms", [&] { b.link.Swallow(FaultProxy::kFromBroker); }},
+      {"kill -9 B's agent", [&] { b.CrashAgent(); }},
+      {"A's link swallows publishes", [&] { a.link.Swallow(FaultProxy::kToBroker); }},
+      {"kill -9 bank A", [&] { a.CrashBank(); }},
+      {"kill -9 the broker", [&] { broker.Kill(); }},
+      {"the broker is restarted", [&] { broker.Start(); }}};
+  fmt::print("{0:-^27}   {1:-^27}\n{2}   {2}\n", " bank A ", " bank B ",
+             " SENT LINK BACKLOG RECEIVED");
+  int mark = 0;
+  for (const auto& [event, action] : script) {
+    mark += kTransfers / static_cast<int>(script.size() + 1);
+    if (!WaitUntil([&] { return a.Sent() >= mark; }, 60s)) return Failure("bank A has stopped");
+    show(event);
+    action();
   }
-  if (!agent.WaitForEmptyOutbox()) return Failure("the backlog did not drain");
-  Show(agent, done, "drained");
-  return Audit(agent, PlainAmqp(broker.port()).Drain("transfers"));
+  const bool drained =
+      WaitUntil([&] { return a.Received() + b.Received() >= 2 * kTransfers; }, 90s) &&
+      a.agent.WaitForEmptyOutbox() && b.agent.WaitForEmptyOutbox();
+  show("drained\n");
+  if (!drained) return Failure("the backlog did not drain");
+
+  int64_t money = 0;
+  for (const Gateway* gateway : {&a, &b}) {
+    const absl::StatusOr<int64_t> own = gateway->Audit();
+    RR_RETURN_IF_ERROR(own.status());
+    money += *own;
+  }
+  if (money != 2 * kOpeningMoney) return Failure("the banks now hold {}", money);
+  fmt::print("The banks hold {} between them, as at the start. Nothing is missing.\n", money);
+  return absl::OkStatus();
 }
 
 }  // namespace

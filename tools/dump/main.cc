@@ -19,7 +19,9 @@ constexpr std::string_view kUsage = R"(Shows a stopped or live store, and never 
 Commands:
   summary    Counts
   outbox     Messages that the broker has not confirmed, in sending order
+  inbox      Messages that no application has acked, in order of arrival
   sequences  The newest message of each group
+  consumed   The ids of messages that have taken effect
   state      Applications' keys
   verify     Checks every checksum and record; exits 1 on damage
 )";
@@ -27,13 +29,12 @@ Commands:
 using Command = absl::Status (*)(View&);
 
 Command FindCommand(const std::vector<std::string>& words) {
-  const std::map<std::string, Command> commands = {{"summary", ShowSummary},
-                                                   {"outbox", ShowOutbox},
-                                                   {"sequences", ShowSequences},
-                                                   {"state", ShowState},
-                                                   {"verify", ShowFaults}};
+  const std::map<std::string, Command> commands = {
+      {"summary", ShowSummary},     {"outbox", ShowOutbox},     {"inbox", ShowInbox},
+      {"sequences", ShowSequences}, {"consumed", ShowConsumed}, {"state", ShowState},
+      {"verify", ShowFaults}};
   if (words.size() == 1 && commands.contains(words[0])) return commands.at(words[0]);
-  UsageError("expected one of summary, outbox, sequences, state and verify");
+  UsageError("expected one of summary, outbox, inbox, sequences, consumed, state and verify");
 }
 
 absl::Status Run(Command command, const std::string& data_dir) {

@@ -1,36 +1,45 @@
 #include "tools/dump/views.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "agent/core/tables.h"
 #include "agent/protocol/payload.h"
 #include "base/status.h"
+#include "storage/inbox_keys.h"
 #include "storage/verify.h"
-#include "tools/dump/rows.pb.h"
 
 namespace rr::dump {
 namespace {
 
 using std::to_string;
 
-constexpr size_t kPreviewBytes = 60;
-
-uint64_t AgeMs(const View& view, uint64_t stamp) {
-  return std::max(view.now - storage::ToStamp(stamp), Duration::zero()).count();
-}
-
-std::string Age(uint64_t milliseconds) { return FormatDuration(Duration(milliseconds)); }
-
-std::string Preview(const api::Payload& payload) {
-  return Printable(Bytes(payload), kPreviewBytes);
-}
-
 template <class Record>
 uint64_t Count(View& view, storage::Range<Record> range) {
   uint64_t count = 0;
   for (auto cursor = view.reader.Scan(std::move(range)); cursor.Next();) ++count;
   return count;
+}
+
+void CountInbox(View& view, Summary& summary) {
+  using storage::InboxEntry;
+  Summary::Inbox& inbox = *summary.mutable_inbox();
+  const auto add_up = [&](storage::SubscriptionRecord record) {
+    auto& counts = *record.mutable_counts();
+    counts.Resize(InboxEntry::State_ARRAYSIZE, 0);
+    inbox.set_ready(inbox.ready() + counts[InboxEntry::READY] + counts[InboxEntry::DELAYED]);
+    inbox.set_held(inbox.held() + counts[InboxEntry::BEHIND] + counts[InboxEntry::GAP]);
+    inbox.set_failed(inbox.failed() + counts[InboxEntry::FAILED]);
+    inbox.set_bytes(inbox.bytes() + record.bytes());
+  };
+  add_up({});
+  for (auto cursor = view.reader.Scan(storage::SubscriptionRange()); cursor.Next();) {
+    add_up(cursor.record());
+  }
+  uint64_t finished = 0;
+  for (auto cursor = view.reader.Scan(storage::ConsumeRange()); cursor.Next();) {
+    finished += storage::IsFinished(cursor.record()) ? 1 : 0;
+  }
+  summary.set_consume_records(finished);
 }
 
 OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
@@ -44,7 +53,7 @@ OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
   row.set_previous_id(message.link().previous_id());
   row.set_priority(slot.lane);
   row.set_time(message.wall_time());
-  row.set_age_ms(AgeMs(view, message.stamp()));
+  row.set_age_ms(view.AgeMs(message.stamp()));
   FillApiProperties(message.properties(), row);
   SetBytes(*row.mutable_body(), std::move(*message.mutable_body()));
 
@@ -74,6 +83,7 @@ absl::Status ShowSummary(View& view) {
   summary.set_keys(Count(view, storage::StateRange()));
   summary.set_groups(Count(view, storage::ChainRange()));
   summary.set_idempotency_keys(Count(view, storage::IdempotencyRange()));
+  CountInbox(view, summary);
   RR_RETURN_IF_ERROR(view.reader.status());
 
   Printer& out = view.printer;
@@ -87,6 +97,10 @@ absl::Status ShowSummary(View& view) {
       {"Outbox", fmt::format("{} pending ({} of them held), {} failed, {}", outbox.pending(),
                              outbox.held(), outbox.failed(), FormatSize(outbox.body_bytes()))});
   out.Line({"Confirmed", to_string(outbox.confirmed())});
+  const Summary::Inbox& inbox = summary.inbox();
+  out.Line({"Inbox", fmt::format("{} ready, {} held, {} failed, {}", inbox.ready(), inbox.held(),
+                                 inbox.failed(), FormatSize(inbox.bytes()))});
+  out.Line({"Consume records", to_string(summary.consume_records())});
   out.Line({"Keys", to_string(summary.keys())});
   out.Line({"Groups", to_string(summary.groups())});
   out.Line({"Idempotency keys", to_string(summary.idempotency_keys())});
@@ -123,7 +137,7 @@ absl::Status ShowSequences(View& view) {
     row.set_position(head.position());
     row.set_message_id(head.message_id());
     row.set_time(head.wall_time());
-    row.set_age_ms(AgeMs(view, head.stamp()));
+    row.set_age_ms(view.AgeMs(head.stamp()));
     view.printer.Row(row, [&] {
       return Cells{row.application(), row.group(), to_string(row.position()), row.message_id(),
                    Age(row.age_ms())};
@@ -143,7 +157,8 @@ absl::Status ShowState(View& view) {
     row.set_version(record.version());
     SetBytes(*row.mutable_value(), std::move(*record.mutable_value()));
     view.printer.Row(row, [&] {
-      return Cells{row.application(), row.key(), to_string(row.version()), Preview(row.value())};
+      return Cells{row.application(), row.key(), to_string(row.version()),
+                   Preview(Bytes(row.value()))};
     });
   }
   return absl::OkStatus();

@@ -1,0 +1,132 @@
+#include "agent/core/sending/outbox.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/core/header_names.h"
+#include "agent/core/message_id.h"
+#include "agent/core/names.h"
+#include "agent/core/tables.h"
+#include "agent/protocol/payload.h"
+
+namespace rr {
+namespace {
+
+MaybeError CheckHeaders(const ApiTable& headers) {
+  for (const auto& [name, value] : headers) {
+    if (headers::IsReserved(name)) return InvalidArgument("the header {} is the agent's", name);
+    if ((name == "CC" || name == "BCC") && !value.has_array()) {
+      return InvalidArgument("RabbitMQ requires the header {} to be an array", name);
+    }
+  }
+  return CheckTable("headers", StoredTable(headers), limits::kHeaderBytes);
+}
+
+void StoreProperties(const api::Message& message, storage::OutboxRecord& record) {
+  const auto store = [&](const std::string& text, std::string* (storage::Properties::*field)()) {
+    if (!text.empty()) *(record.mutable_properties()->*field)() = text;
+  };
+  store(message.content_type(), &storage::Properties::mutable_content_type);
+  store(message.content_encoding(), &storage::Properties::mutable_content_encoding);
+  store(message.correlation_id(), &storage::Properties::mutable_correlation_id);
+  store(message.reply_to(), &storage::Properties::mutable_reply_to);
+  store(message.type(), &storage::Properties::mutable_type);
+  store(message.app_id(), &storage::Properties::mutable_app_id);
+  if (message.has_timestamp()) record.mutable_properties()->set_timestamp(message.timestamp());
+  if (!message.headers().empty()) {
+    *record.mutable_properties()->mutable_headers() = StoredTable(message.headers());
+  }
+}
+
+}  // namespace
+
+MaybeError CheckMessage(const api::Message& message) {
+  using Named = std::pair<std::string_view, std::string_view>;
+  for (const auto& [name, text] :
+       {Named{"exchange", message.exchange()}, Named{"routing_key", message.routing_key()},
+        Named{"content_type", message.content_type()},
+        Named{"content_encoding", message.content_encoding()},
+        Named{"correlation_id", message.correlation_id()}, Named{"reply_to", message.reply_to()},
+        Named{"type", message.type()}, Named{"app_id", message.app_id()}}) {
+    RR_RETURN_IF_REFUSED(CheckShortString(name, text));
+  }
+  if (message.exchange().empty() && message.routing_key().empty()) {
+    return InvalidArgument("a message needs an exchange, or a queue's name as its routing_key");
+  }
+  if (message.reply_to() == "amq.rabbitmq.reply-to") {
+    return InvalidArgument("direct reply-to needs the sender's own channel; name a queue instead");
+  }
+  if (message.priority() >= storage::kLanes) {
+    return InvalidArgument("priority is {}; it runs from 0 to 9", message.priority());
+  }
+  if (!message.group().empty()) RR_RETURN_IF_REFUSED(CheckName("group", message.group()));
+  if (!message.headers().empty()) RR_RETURN_IF_REFUSED(CheckHeaders(message.headers()));
+  return CheckLimit("body", Bytes(message.body()).size(), limits::kPayloadBytes);
+}
+
+size_t HeaderFrameSize(const storage::OutboxRecord& message) {
+  // The frame itself, six short strings, and the agent's id and headers, all at their longest.
+  constexpr size_t kAllButHeaders = 2560;
+  return kAllButHeaders + EncodedSize(message.properties().headers());
+}
+
+std::string Outbox::Append(const std::string& application, api::Message& message) {
+  storage::Ledger& ledger = turn_.ledger;
+  storage::Slot slot{message.priority(), ledger.last_serial() + 1};
+  std::string id = MessageId(turn_.run, slot.serial);
+
+  record_.Clear();
+  record_.set_id(id);
+  record_.set_application(application);
+  record_.set_exchange(message.exchange());
+  record_.set_routing_key(message.routing_key());
+  record_.set_body(TakeBytes(*message.mutable_body()));
+  record_.set_stamp(storage::ToStored(turn_.now));
+  record_.set_wall_time(turn_.wall_time);
+  record_.set_max_attempts(message.max_attempts());
+  StoreProperties(message, record_);
+  if (!message.group().empty()) JoinChain(message.group(), slot);
+  turn_.batch.Append(slot, record_);
+
+  const auto lane = static_cast<int>(slot.lane);
+  if (ledger.lane_floors(lane) == ledger.lane_ends(lane)) ledger.set_lane_floors(lane, slot.serial);
+  ledger.set_lane_ends(lane, slot.serial + 1);
+  ledger.set_last_serial(slot.serial);
+  storage::OutboxCounts& counts = *ledger.mutable_outbox();
+  counts.set_messages(counts.messages() + 1);
+  counts.set_body_bytes(counts.body_bytes() + record_.body().size());
+  std::string().swap(*record_.mutable_body());
+  return id;
+}
+
+void Outbox::JoinChain(const std::string& group, storage::Slot& slot) {
+  auto key = storage::ChainKey({record_.application(), group});
+  storage::ChainRecord head = turn_.batch.Get(key).value_or(storage::ChainRecord());
+  if (head.position() == 0) {
+    head.set_chain(static_cast<int64_t>(turn_.random() >> 1));
+    head.set_line(slot.serial);
+  } else if (head.serial() >= turn_.ledger.lane_floors(static_cast<int>(head.lane()))) {
+    // The predecessor is still queued, and order wins over priority.
+    slot.lane = std::min(slot.lane, head.lane());
+  }
+
+  storage::ChainLink& link = *record_.mutable_link();
+  link.set_group(group);
+  link.set_chain(head.chain());
+  link.set_line(head.line());
+  link.set_position(head.position() + 1);
+  link.set_previous_id(head.message_id());
+
+  head.set_position(link.position());
+  head.set_message_id(record_.id());
+  head.set_lane(slot.lane);
+  head.set_serial(slot.serial);
+  head.set_stamp(record_.stamp());
+  head.set_wall_time(record_.wall_time());
+  if (head.position() == 1) {
+    retention_.List(storage::ExpiryPage::CHAINS, key.bytes, head.ByteSizeLong());
+  }
+  turn_.batch.Put(std::move(key), head);
+}
+
+}  // namespace rr

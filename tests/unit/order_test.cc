@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <random>
+
+#include "tests/unit/inbox_fixture.h"
+
+namespace rr::testing {
+namespace {
+
+class OrderTest : public InboxFixture {
+ protected:
+  // The link is up, and the queue holds this many messages.
+  void Idle(Duration time, uint32_t messages = 0) {
+    for (; time > 0s; time -= 100ms) {
+      agent_.Wait(100ms);
+      AnswerInspections(messages, /*consumers=*/1);
+    }
+  }
+};
+
+TEST_F(OrderTest, ShuffledAndDoubledArrivalsAreConsumedOnceInOrder) {
+  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  for (int chain = 1; chain <= 30; ++chain) {
+    std::vector<storage::InboxRecord> arrivals;
+    std::vector<std::string> expected;
+    std::string previous_run;
+    for (int position = 1, restarts = 0; position <= 20; ++position) {
+      restarts += random() % 5 == 0 ? 1 : 0;
+      const std::string run = fmt::format("c{}r{}", chain, restarts);
+      arrivals.insert(arrivals.end(), 1 + random() % 2,
+                      Chained(run, position, 0, previous_run, chain));
+      expected.push_back(arrivals.back().message_id());
+      previous_run = run;
+    }
+    std::shuffle(arrivals.begin(), arrivals.end(), random);
+    std::vector<std::string> consumed;
+    for (const storage::InboxRecord& message : arrivals) {
+      Arrive({message});
+      if (random() % 3 != 0) continue;
+      for (const std::string& name : ConsumeAll()) consumed.push_back(name);
+    }
+    for (const std::string& name : ConsumeAll()) consumed.push_back(name);
+    ASSERT_EQ(consumed, expected);
+  }
+}
+
+TEST_F(OrderTest, WhateverIsLostTheRestKeepTheirOrderOnceAMarkCoversThem) {
+  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
+  for (int chain = 1; chain <= 60; ++chain) {
+    const std::string run = fmt::format("c{}", chain);
+    std::vector<storage::InboxRecord> arrivals;
+    std::vector<std::string> expected;
+    for (int position = 1, last = 0; position <= 15; ++position) {
+      if (position < 15 && random() % 3 == 0) continue;
+      arrivals.push_back(Chained(run, position, position == 15 ? 14 : 0, "", chain));
+      expected.push_back(arrivals.back().message_id() + (last == position - 1 ? "" : " gap"));
+      last = position;
+    }
+    std::shuffle(arrivals.begin(), arrivals.end() - 1, random);
+    Arrive(arrivals);
+    ASSERT_EQ(ConsumeAll(), expected);
+  }
+}
+
+TEST_F(OrderTest, AReceiverThatJoinsMidChainGoesOnOnceAMarkSaysSo) {
+  Arrive({Chained("a", 5, 3)});
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  EXPECT_EQ(ToJson(Status().gaps(0)), R"({"message_id":"a-5","group":"g","waits_for":"a-4"})");
+  Restart();
+  Arrive({Chained("a", 6, 4)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-5 gap", "a-6"));
+}
+
+TEST_F(OrderTest, MarksWaitUntilScrambledRedeliveriesHaveAllCome) {
+  Arrive({Chained("a", 3, 2), Chained("a", 5, 4)}, /*redelivered=*/true);
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  Restart();
+  Arrive({Chained("a", 2, 1), Chained("a", 1, 0)}, /*redelivered=*/true);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "a-2", "a-3"));
+  Idle(1s);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-5 gap"));
+
+  Arrive({Chained("a", 7, 6)}, /*redelivered=*/true);
+  Arrive({Foreign("fresh")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-7 gap", "fresh"));
+}
+
+TEST_F(OrderTest, AMarkIsTakenFromADuplicateToo) {
+  Arrive({Chained("a", 5, 3), Chained("a", 5, 4)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-5 gap"));
+}
+
+TEST_F(OrderTest, PastAGapAMessageStaysBehindTheEarlierOnesThatAreThere) {
+  Arrive({Chained("a", 1, 0), Chained("a", 3, 2)});
+  const auto first = Receive(1);
+  EXPECT_THAT(Receive(), IsEmpty());
+  Ack(first);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-3 gap"));
+}
+
+TEST_F(OrderTest, ThatHoldsAcrossRestartsOfTheSenderEvenIfAWholeRunWasLost) {
+  Arrive(
+      {Chained("a", 1, 0), Chained("b", 3, 2, "a"), Chained("c", 5, 4), Chained("e", 7, 6, "d")});
+  for (const char* name : {"a-1", "b-3 gap", "c-5 gap", "e-7 gap"}) {
+    const auto next = Receive(1);
+    EXPECT_THAT(Names(next), ElementsAre(name));
+    EXPECT_THAT(Receive(), IsEmpty());
+    Ack(next);
+  }
+}
+
+TEST_F(OrderTest, AMarkFromAfterARestartClosesAGapFromBeforeIt) {
+  Arrive({Chained("a", 3, 0), Chained("b", 4, 3, "a")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-3 gap", "b-4"));
+}
+
+TEST_F(OrderTest, AMessageThatWasGivenUpAndLandsAnywayIsMarkedLate) {
+  Arrive({Chained("a", 1, 0), Chained("b", 4, 3, "a")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "b-4 gap"));
+  Arrive({Chained("a", 2, 1), Chained("a", 3, 1), Chained("b", 5, 4)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-2 late", "a-3 late", "b-5"));
+}
+
+TEST_F(OrderTest, ALateMessageDoesNotPutItsGroupAtTwoWorkers) {
+  const ClientId worker{2};
+  agent_.Connect(worker, "app");
+  Arrive({Chained("a", 2, 1), Chained("a", 1, 0)});
+  const auto ahead = Receive(1);
+  EXPECT_THAT(Receive(1, worker), IsEmpty());
+  Ack(ahead);
+  agent_.Wait(1s);
+  EXPECT_THAT(Names(Receive(1, worker)), ElementsAre("a-1 late"));
+}
+
+TEST_F(OrderTest, ClonesAndRestoredBackupsForkTheChainAndHoldEachOtherUpInNothing) {
+  Arrive({Chained("image", 1, 0), Chained("x", 2, 0, "image"), Chained("y", 2, 0, "image"),
+          Chained("image", 1, 0)});
+  Ack(Receive(1));
+  EXPECT_THAT(Names(Receive(1)), ElementsAre("x-2"));
+  Arrive({Chained("x", 4, 2), Chained("y", 3, 2), Chained("y", 5, 4)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("y-2", "y-3", "y-5 gap"));
+  EXPECT_EQ(Status().gaps(0).waits_for(), "x-3") << "y's marks say nothing of x";
+}
+
+TEST_F(OrderTest, WipedSendersAndGatewaysWithEqualNamesHaveChainsOfTheirOwn) {
+  Arrive({Chained("stuck", 2, 0, "", /*chain=*/1)});
+  for (int gateway = 2; gateway <= 200; ++gateway) {
+    const std::string run = std::to_string(gateway);
+    Arrive({Chained(run, 1, 0, "", gateway), Chained(run, 2, 1, "", gateway)});
+  }
+  EXPECT_THAT(ConsumeAll(), SizeIs(2 * 199));
+  EXPECT_EQ(Status().held(), 1);
+}
+
+TEST_F(OrderTest, WithoutATimeoutAGapWaitsForAnOperator) {
+  Subscribe(R"("on_gap":"HOLD")");
+  Arrive({Chained("a", 2, 1), Foreign("y", "x")});
+  agent_.Wait(1000h);
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  agent_.Call(R"({"release":{"box":"INBOX","all":true}})");
+  Arrive({Foreign("x")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-2 gap", "y gap", "x late"));
+}
+
+TEST_F(OrderTest, GapTimeoutCountsOnlyWhileTheLinkIsUpAndTheQueueIsDrained) {
+  Subscribe(R"("gap_timeout":"10s")");
+  Arrive({Foreign("b", "a")});
+  Idle(7s);
+  Idle(60s, /*messages=*/5);
+  agent_.Tell({InboundLinkDown{}});
+  agent_.Wait(1h);
+  Attach();
+  Idle(3s);
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  Idle(5s);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("b gap"));
+}
+
+TEST_F(OrderTest, MessagesThatNameEachOtherCanBeReleased) {
+  Arrive({Foreign("self", "self"), Foreign("a", "b"), Foreign("b", "a")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("self"));
+  agent_.Call(R"({"release":{"box":"INBOX","message_id":"a"}})");
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a gap", "b"));
+}
+
+}  // namespace
+}  // namespace rr::testing
