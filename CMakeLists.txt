@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(reliable-rabbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the demo" ON)
+option(RR_SQL_COMPAT "Build rr-sql" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
