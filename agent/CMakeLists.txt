@@ -4,4 +4,4 @@ add_subdirectory(core)
 add_subdirectory(link)
 add_subdirectory(server)
 
-rr_program(rr-agent SOURCES main.cc LINK rr_link rr_server rr_process)
+rr_program(rr-agent SOURCES main.cc settings.cc LINK rr_link rr_server rr_process)

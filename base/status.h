@@ -32,12 +32,13 @@ absl::Status Failure(fmt::format_string<Args...> format, Args&&... args) {
   return absl::FailedPreconditionError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-// What was being done, then what errno says.
+// What was being done, then what errno says. ResourceExhausted if the disk is full.
 template <class... Args>
 absl::Status SystemError(fmt::format_string<Args...> format, Args&&... args) {
   const std::error_code error(errno, std::generic_category());
-  return absl::UnavailableError(
-      fmt::format("{}: {}", fmt::format(format, std::forward<Args>(args)...), error.message()));
+  const bool no_space = errno == ENOSPC || errno == EDQUOT;
+  return {no_space ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kUnavailable,
+          fmt::format("{}: {}", fmt::format(format, std::forward<Args>(args)...), error.message())};
 }
 
 // The same status, with `context` in front of its reason.

@@ -5,6 +5,9 @@
 
 namespace rr {
 
+// Editors on Windows start a file with this.
+inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 bool IsUtf8(std::string_view bytes);
 
 // Makes users' bytes safe for a terminal or a log: control characters and bytes that are not UTF-8

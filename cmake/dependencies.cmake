@@ -8,6 +8,8 @@ find_package(absl CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
 # Asio is headers alone and ships no CMake package.
 find_path(ASIO_INCLUDE_DIR asio/io_context.hpp REQUIRED)

@@ -23,6 +23,8 @@ void Batch::Change(Family family, std::string key, std::optional<std::string> va
 
 void Batch::Append(Slot slot, const OutboxRecord& message) {
   const std::string key = OutboxKey(slot).bytes;
+  if (!message.replace_key().empty())
+    return Change(Family::kOutbox, key, message.SerializeAsString());
   message.SerializeToString(&scratch_);
   bytes_ += key.size() + scratch_.size();
   Fail(ToStatus(writes_->Put(engine().handle(Family::kOutbox), key, scratch_)));
@@ -36,6 +38,7 @@ absl::Status Batch::Write(Durability durability) {
       if (value) {
         Fail(ToStatus(writes_->Put(handle, key, *value)));
       } else {
+        engine().deletions.Add(family, key);
         // A message that is sent soon enough then never reaches a table, nor does its deletion.
         Fail(ToStatus(family == Family::kOutbox ? writes_->SingleDelete(handle, key)
                                                 : writes_->Delete(handle, key)));
@@ -48,6 +51,7 @@ absl::Status Batch::Write(Durability durability) {
     options.sync = durability == Durability::kSynced;
     Fail(ToStatus(engine().db->Write(options, writes_.get())));
   }
+  engine().written_bytes += writes_->GetDataSize();
   if (std::exchange(bytes_, 0) > kMaxKeptBytes) {
     *writes_ = rocksdb::WriteBatch();
     std::string().swap(scratch_);

@@ -37,7 +37,7 @@ class Batch : public Reader {
   }
 
   // An outbox message is appended once and deleted once, and never put. Reads see it only after
-  // Write.
+  // Write, unless it has a replace_key.
   void Append(Slot slot, const OutboxRecord& message);
   void Put(Key<OutboxRecord> key, const OutboxRecord& record) = delete;
 

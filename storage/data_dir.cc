@@ -17,18 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kFormatFile = "FORMAT";
 constexpr std::string_view kUnfinishedFormatFile = "FORMAT.new";
 constexpr std::string_view kFormatPrefix = "reliable-rabbit store ";
 
 Descriptor OpenDirectory(const fs::path& dir) {
   return Descriptor(open(dir.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-absl::Status SyncDirectory(const fs::path& dir) {
-  const Descriptor handle = OpenDirectory(dir);
-  if (!handle || fsync(handle.get()) != 0) return SystemError("cannot sync {}", dir.string());
-  return absl::OkStatus();
 }
 
 // Each new directory's entry is synced, or a power cut could take the whole store with it.
@@ -42,6 +35,12 @@ absl::Status MakeDirectories(const fs::path& dir, mode_t mode) {
 }
 
 }  // namespace
+
+absl::Status SyncDirectory(const fs::path& dir) {
+  const Descriptor handle = OpenDirectory(dir);
+  if (!handle || fsync(handle.get()) != 0) return SystemError("cannot sync {}", dir.string());
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Descriptor> LockDirectory(const fs::path& dir) {
   RR_RETURN_IF_ERROR(MakeDirectories(fs::absolute(dir), 0700));

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "base/descriptor.h"
 
 namespace rr::storage {
+
+inline constexpr std::string_view kFormatFile = "FORMAT";
 
 // Makes the directory if need be. The lock lasts as long as the descriptor.
 absl::StatusOr<Descriptor> LockDirectory(const std::filesystem::path& dir);
@@ -19,6 +22,8 @@ absl::StatusOr<bool> AwaitsStore(const std::filesystem::path& dir);
 // cut in between is never mistaken for a store that has lost its files, nor the reverse.
 absl::Status BeginStore(const std::filesystem::path& dir);
 absl::Status FinishStore(const std::filesystem::path& dir);
+
+absl::Status SyncDirectory(const std::filesystem::path& dir);
 
 // Fails unless `dir` holds a store that this release can read.
 absl::Status CheckFormat(const std::filesystem::path& dir);

@@ -6,6 +6,7 @@
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <cstdio>
@@ -31,7 +32,7 @@ class ErrorLogger final : public rocksdb::Logger {
   }
 };
 
-rocksdb::DBOptions DatabaseOptions(Engine::Mode mode) {
+rocksdb::DBOptions DatabaseOptions(Engine::Mode mode, uint64_t unit) {
   rocksdb::DBOptions options;
   options.create_if_missing = options.create_missing_column_families =
       mode == Engine::Mode::kCreate;
@@ -42,10 +43,10 @@ rocksdb::DBOptions DatabaseOptions(Engine::Mode mode) {
   options.max_bgerror_resume_count = 0;
 
   // These bound memory, and the log that a start must replay.
-  options.db_write_buffer_size = 16 * kMiB;
-  options.max_total_wal_size = 16 * kMiB;
-  options.max_manifest_file_size = 2 * kMiB;
-  options.manifest_preallocation_size = 64 * kKiB;
+  options.db_write_buffer_size = 2 * unit;
+  options.max_total_wal_size = 2 * unit;
+  options.max_manifest_file_size = unit / 4;
+  options.allow_fallocate = false;
   // A snapshot must hold every table open, as a live agent may delete any of them.
   options.max_open_files = mode == Engine::Mode::kRead ? -1 : 256;
   options.max_file_opening_threads = 1;
@@ -59,7 +60,7 @@ rocksdb::DBOptions DatabaseOptions(Engine::Mode mode) {
   return options;
 }
 
-rocksdb::ColumnFamilyOptions FamilyOptions(Family family,
+rocksdb::ColumnFamilyOptions FamilyOptions(Family family, uint64_t unit,
                                            const std::shared_ptr<rocksdb::Cache>& cache) {
   // Indexes and filters are paged through the cache, so memory does not follow the store's size.
   rocksdb::BlockBasedTableOptions table;
@@ -69,10 +70,12 @@ rocksdb::ColumnFamilyOptions FamilyOptions(Family family,
 
   rocksdb::ColumnFamilyOptions options;
   options.compression = rocksdb::kLZ4Compression;
-  options.write_buffer_size = 4 * kMiB;
-  options.arena_block_size = 128 * kKiB;
-  options.target_file_size_base = 8 * kMiB;
-  options.max_bytes_for_level_base = 32 * kMiB;
+  options.write_buffer_size = unit / 2;
+  options.arena_block_size = unit / 64;
+  options.target_file_size_base = unit;
+  options.max_bytes_for_level_base = 4 * unit;
+  // A compaction needs this much spare disk.
+  options.max_compaction_bytes = 8 * unit;
   options.level_compaction_dynamic_level_bytes = true;
   // Otherwise a step of the wall clock would rewrite every table.
   options.ttl = 0;
@@ -82,7 +85,7 @@ rocksdb::ColumnFamilyOptions FamilyOptions(Family family,
 
   if (family == Family::kOutbox) {
     // Written and read in order, so it needs no filter.
-    options.write_buffer_size = 8 * kMiB;
+    options.write_buffer_size = unit;
     table.block_size = 32 * kKiB;
   } else {
     table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
@@ -96,16 +99,18 @@ rocksdb::ColumnFamilyOptions FamilyOptions(Family family,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path& dir, Mode mode) {
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path& dir, Mode mode,
+                                                     uint64_t max_bytes) {
+  const uint64_t unit = std::clamp<uint64_t>(max_bytes / 128, 256 * kKiB, 8 * kMiB);
   const auto cache = rocksdb::NewLRUCache(4 * kMiB, /*num_shard_bits=*/0);
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
   descriptors.reserve(kFamilyNames.size());
   for (size_t i = 0; i < kFamilyNames.size(); ++i) {
     descriptors.emplace_back(std::string(kFamilyNames[i]),
-                             FamilyOptions(static_cast<Family>(i), cache));
+                             FamilyOptions(static_cast<Family>(i), unit, cache));
   }
 
-  const rocksdb::DBOptions options = DatabaseOptions(mode);
+  const rocksdb::DBOptions options = DatabaseOptions(mode, unit);
   rocksdb::DB* db = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const rocksdb::Status status =
@@ -114,6 +119,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path
   if (!status.ok()) return ToStatus(status);
 
   auto engine = std::make_unique<Engine>();
+  engine->dir = dir;
+  engine->unit = unit;
   engine->db.reset(db);
   for (rocksdb::ColumnFamilyHandle* handle : handles) engine->families.emplace_back(handle);
   return engine;

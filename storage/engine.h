@@ -3,8 +3,11 @@
 
 #include <rocksdb/db.h>
 
+#include <array>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -13,12 +16,43 @@
 
 namespace rr::storage {
 
+// Where records have been deleted since their family was last compacted. Keys are grouped by their
+// first byte, which is a lane or a kind of record, since the ground between may be all alive.
+struct Deletions {
+  struct Span {
+    std::string first;
+    std::string last;
+  };
+  struct OfFamily {
+    uint64_t count = 0;
+    std::map<char, Span> spans;
+  };
+
+  void Add(Family family, const std::string& key) {
+    OfFamily& own = by_family[Index(family)];
+    ++own.count;
+    Span& span = own.spans[key.front()];
+    if (span.first.empty() || key < span.first) span.first = key;
+    if (key > span.last) span.last = key;
+  }
+
+  std::array<OfFamily, kFamilyNames.size()> by_family;
+};
+
 struct Engine {
   enum class Mode : uint8_t { kCreate, kWrite, kRead };
 
-  static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::filesystem::path& dir, Mode mode);
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::filesystem::path& dir, Mode mode,
+                                                      uint64_t max_bytes);
 
   rocksdb::ColumnFamilyHandle* handle(Family family) const { return families[Index(family)].get(); }
+
+  std::filesystem::path dir;
+  // The size of a write buffer and of a table file.
+  uint64_t unit = 0;
+  Deletions deletions;
+  // Ever, as batches count them.
+  uint64_t written_bytes = 0;
 
   // In the order of their lifetimes.
   Descriptor lock;

@@ -11,6 +11,7 @@ namespace rr::storage {
 
 // A key's first byte. In the meta family, beside "ledger" and "topology":
 inline constexpr char kSubscriptionTag = 's';
+inline constexpr char kUsageTag = 'u';
 // In chains:
 inline constexpr char kChainTag = 'c';
 inline constexpr char kHoldTag = 'h';
@@ -18,6 +19,9 @@ inline constexpr char kLineTag = 'l';
 inline constexpr char kTicketTag = 't';
 inline constexpr char kStrandTag = 's';
 inline constexpr char kGapTag = 'g';
+inline constexpr char kReplaceTag = 'r';
+inline constexpr char kDroppableTag = 'p';
+// And the two values of Timer.
 // In inbox:
 inline constexpr char kEntryTag = 'e';
 inline constexpr char kMessageTag = 'm';

@@ -93,6 +93,29 @@ LineId ParseLine(std::string_view key) {
   return LineId{KeyReader(key).Number()};
 }
 
+Key<SlotRecord> TimerKey(Timer timer, uint64_t stamp, uint64_t serial) {
+  return {Family::kChains, KeyWriter(static_cast<char>(timer)).Number(stamp).Number(serial).Take()};
+}
+Range<SlotRecord> TimerRange(Timer timer, uint64_t from_stamp) {
+  return FromNumber(TimerKey(timer, from_stamp, 0), 2);
+}
+uint64_t ParseTimerStamp(std::string_view key) { return KeyReader(key.substr(1)).Number(); }
+
+Key<SlotRecord> ReplaceKey(ScopedName key) {
+  return {Family::kChains, KeyWriter(kReplaceTag).Name(key.application).Rest(key.name).Take()};
+}
+Range<SlotRecord> ReplaceRange() { return Tagged<SlotRecord>(Family::kChains, kReplaceTag); }
+
+Key<SlotRecord> DroppableKey(Slot slot) {
+  return {Family::kChains, KeyWriter(kDroppableTag).Number(slot.lane).Number(slot.serial).Take()};
+}
+Range<SlotRecord> DroppableRange(Slot from) { return FromNumber(DroppableKey(from), 2); }
+
+Key<UsageRecord> UsageKey(std::string_view application) {
+  return {Family::kMeta, KeyWriter(kUsageTag).Rest(application).Take()};
+}
+Range<UsageRecord> UsageRange() { return Tagged<UsageRecord>(Family::kMeta, kUsageTag); }
+
 Key<IdempotencyRecord> IdempotencyKey(ScopedName key) {
   return {Family::kHistory, KeyWriter(kIdempotencyTag).Name(key.application).Rest(key.name).Take()};
 }

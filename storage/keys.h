@@ -95,6 +95,23 @@ Range<Obstacle> TicketRangeAfter(const Obstacle& obstacle);
 // The line in a line's key or a ticket's.
 LineId ParseLine(std::string_view key);
 
+// The indexes of messages with a ttl, a delay, a replace_key or `droppable`.
+enum class Timer : char { kExpiry = 'e', kDelay = 'd' };
+Key<SlotRecord> TimerKey(Timer timer, uint64_t stamp, uint64_t serial);
+Range<SlotRecord> TimerRange(Timer timer, uint64_t from_stamp = 0);
+uint64_t ParseTimerStamp(std::string_view key);
+Key<SlotRecord> ReplaceKey(ScopedName key);
+Range<SlotRecord> ReplaceRange();
+Key<SlotRecord> DroppableKey(Slot slot);
+// In the order of dropping.
+Range<SlotRecord> DroppableRange(Slot from = {});
+inline Slot SlotOf(const SlotRecord& record) { return {record.lane(), record.serial()}; }
+
+// What a message counts for against the cap and its application's quota, beyond its body.
+inline constexpr uint64_t kMessageOverhead = 32;
+Key<UsageRecord> UsageKey(std::string_view application);
+Range<UsageRecord> UsageRange();
+
 Key<IdempotencyRecord> IdempotencyKey(ScopedName key);
 Range<IdempotencyRecord> IdempotencyRange();
 

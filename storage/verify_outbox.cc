@@ -29,6 +29,9 @@ void CheckHold(Audit& audit, Place place, const HoldRecord& hold) {
   const auto message = audit.reader.Get(OutboxKey(slot));
   audit.Expect(message && PlaceOf(slot, *message) == place, "held message {} is not in the outbox",
                hold.serial());
+  audit.Expect(!hold.delayed() || !message ||
+                   audit.reader.Get(TimerKey(Timer::kDelay, message->due(), slot.serial)),
+               "delayed message {} has no timer", hold.serial());
   const auto line = audit.reader.Get(LineKey(place.line));
   audit.Expect(line && line->first_position() <= place.position, "held message {} is in no line",
                hold.serial());
@@ -37,13 +40,29 @@ void CheckHold(Audit& audit, Place place, const HoldRecord& hold) {
 void CheckLine(Audit& audit, LineId id, const LineRecord& line) {
   uint64_t count = 0;
   for (auto holds = audit.reader.Scan(HoldRange({id, 0})); holds.Next(); ++count) {
-    audit.Expect(count > 0 || line.has_obstacle() || holds.record().failed(),
-                 "line {} waits for nothing", Value(id));
+    audit.Expect(
+        count > 0 || line.has_obstacle() || holds.record().failed() || holds.record().delayed(),
+        "line {} waits for nothing", Value(id));
   }
   audit.Expect(count == line.count() && count > 0, "line {} counts {} messages, but has {}",
                Value(id), line.count(), count);
   audit.Expect(!line.has_obstacle() || audit.reader.Get(TicketKey(line.obstacle(), id)),
                "line {} has no ticket", Value(id));
+}
+
+void CheckIndexes(Audit& audit, const OutboxCounts& found) {
+  for (const auto& range :
+       {TimerRange(Timer::kExpiry), TimerRange(Timer::kDelay), ReplaceRange(), DroppableRange()}) {
+    audit.Each(range, [&](std::string_view /*key*/, const SlotRecord& slot) {
+      audit.Expect(audit.reader.Get(OutboxKey(SlotOf(slot))).has_value(),
+                   "an index names message {}, which is not in the outbox", slot.serial());
+    });
+  }
+  uint64_t usage = 0;
+  audit.Each(UsageRange(),
+             [&](std::string_view /*key*/, const UsageRecord& own) { usage += own.bytes(); });
+  audit.ExpectCount("bytes of applications' messages", usage,
+                    found.body_bytes() + kMessageOverhead * found.messages());
 }
 
 }  // namespace
@@ -58,6 +77,7 @@ void AuditOutbox(Audit& audit) {
   audit.Each(HoldRange(), [&](std::string_view key, const HoldRecord& hold) {
     found.set_held(found.held() + 1);
     found.set_failed(found.failed() + (hold.failed() ? 1 : 0));
+    found.set_delayed(found.delayed() + (hold.delayed() ? 1 : 0));
     CheckHold(audit, ParseHoldKey(key), hold);
   });
   const OutboxCounts& claimed = audit.ledger.outbox();
@@ -65,6 +85,8 @@ void AuditOutbox(Audit& audit) {
   audit.ExpectCount("outbox body bytes", claimed.body_bytes(), found.body_bytes());
   audit.ExpectCount("held outbox messages", claimed.held(), found.held());
   audit.ExpectCount("failed outbox messages", claimed.failed(), found.failed());
+  audit.ExpectCount("delayed outbox messages", claimed.delayed(), found.delayed());
+  CheckIndexes(audit, found);
 
   audit.Each(ChainRange(), [&](std::string_view key, const ChainRecord& head) {
     const ScopedName group = ParseChainKey(key);

@@ -10,16 +10,22 @@ function(rr_suite name)
   list(TRANSFORM arg_SOURCES PREPEND ${name}/)
   rr_program(${name}-tests SOURCES ${arg_SOURCES} LINK rr_core_harness GTest::gmock_main ${arg_LINK})
   add_test(NAME ${name} COMMAND ${name}-tests --gtest_random_seed=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 RESOURCE_LOCK cpu)
 endfunction()
 
 rr_suite(unit
   SOURCES commit_test.cc inbox_test.cc order_test.cc protocol_test.cc relay_test.cc
-          retention_test.cc settings_test.cc store_test.cc
+          retention_test.cc settings_test.cc space_test.cc store_test.cc
   LINK rr_link)
 rr_suite(simulation SOURCES relay_simulation_test.cc)
-rr_suite(system SOURCES receiving_test.cc sending_test.cc socket_test.cc tools_test.cc)
+rr_suite(system SOURCES access_test.cc receiving_test.cc sending_test.cc socket_test.cc tools_test.cc)
 add_dependencies(system-tests rr_sync_faults)
 
+rr_suite(field SOURCES disk_test.cc link_test.cc refusal_test.cc tls_test.cc)
+set_tests_properties(field PROPERTIES ENVIRONMENT GTEST_FILTER=-SlowLinkTest.*)
+# It waits for minutes and uses no CPU, so it runs beside the others.
+add_test(NAME slow-link COMMAND field-tests --gtest_filter=SlowLinkTest.*)
+set_tests_properties(slow-link PROPERTIES TIMEOUT 900 COST 1000)
+
 add_test(NAME demo COMMAND rr-demo)
-set_tests_properties(demo PROPERTIES TIMEOUT 300)
+set_tests_properties(demo PROPERTIES TIMEOUT 300 RESOURCE_LOCK cpu)

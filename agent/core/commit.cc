@@ -1,3 +1,4 @@
+#include "agent/core/admission.h"
 #include "agent/core/idempotency.h"
 #include "agent/core/parts.h"
 #include "agent/core/state.h"
@@ -20,11 +21,14 @@ MaybeError Commit(Parts& parts, const Caller& caller, api::Commit& commit,
   RR_RETURN_IF_REFUSED(CheckEach("messages", commit.messages(), CheckMessage));
   RR_RETURN_IF_REFUSED(deliveries.CheckAcks(caller.application, commit, receipts));
   RR_RETURN_IF_REFUSED(state.Check(commit, reply));
+  Admission admission(parts, caller, commit);
+  RR_RETURN_IF_REFUSED(admission.Check());
 
   // Nothing is refused from here on.
   turn.must_sync = true;
   turn.ledger.set_last_version(turn.ledger.last_version() + 1);
   reply.set_version(turn.ledger.last_version());
+  admission.MakeRoom();
   state.Apply(commit, reply);
   for (api::Message& message : *commit.mutable_messages()) {
     reply.add_message_ids(parts.outbox.Append(caller.application, message));

@@ -1,151 +1,226 @@
 #include "agent/core/core.h"
 
+#include <glog/logging.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "agent/core/link_state.h"
+#include "agent/core/names.h"
 #include "agent/core/parts.h"
-#include "base/overloaded.h"
 
 namespace rr {
-namespace {
 
-constexpr size_t kTurnBatchBytes = 2 * kMiB;
+using namespace std::chrono_literals;
 
-// The one place where a batch is written and effects leave the core.
-absl::Status Settle(Parts& parts, Effects& effects) {
-  Turn& turn = parts.turn;
-  parts.receiving.subscriptions.Flush();
-  parts.retention.Flush();
-  absl::Status status = turn.batch.status();
-  const bool write = status.ok() && (turn.must_sync || !turn.batch.empty());
-  if (write) {
-    parts.clock.Mark(parts.clocks, *turn.ledger.mutable_clock());
-    turn.batch.Put(storage::LedgerKey(), turn.ledger);
-    status =
-        turn.batch.Write(std::exchange(turn.must_sync, false) ? storage::Durability::kSynced
-                                                              : storage::Durability::kBuffered);
+// What outlives a failure of the store.
+struct Core::State {
+  State(CoreOptions options, Machine machine)
+      : options(std::move(options)),
+        machine(std::move(machine)),
+        link(this->options.has_broker, now()) {}
+
+  Duration now() const { return machine.clocks.since_boot; }
+  absl::Status OpenStore();
+  void CloseStore(const absl::Status& cause);
+  void Settle(Effects& effects);
+  MaybeError Answer(Caller& caller, api::Request& request, api::Response& response);
+  MaybeError Hello(Caller& caller, const std::string& application) const;
+  void Report(api::StatusReply& status);
+
+  const CoreOptions options;
+  Machine machine;
+  LinkState link;
+  Replies replies;
+  absl::flat_hash_map<ClientId, Caller> callers;
+  std::vector<LinkCommand> commands;
+  bool stopping = false;
+
+  // Null while the store cannot be written.
+  std::unique_ptr<Parts> parts;
+  std::string store_error;
+  Backoff reopening{1s, 10s};
+  Duration reopen_at{};
+  // Shown while the store is closed.
+  api::StatusReply last_status;
+};
+
+absl::Status Core::State::OpenStore() {
+  absl::StatusOr<storage::Store> store = machine.open_store();
+  if (!store.ok()) {
+    CloseStore(store.status());
+    return store.status();
   }
-  if (!status.ok()) {
-    parts.receiving.receivers.AnswerAllWithNothing();
-    parts.replies.Fail(status, /*maybe_written=*/write);
-    turn.commands.clear();
-  }
-  parts.replies.Release(effects);
-  if (!turn.commands.empty()) effects.Command(std::exchange(turn.commands, {}));
-  return status;
+  parts = std::make_unique<Parts>(*std::move(store), options, machine, replies);
+  parts->SetTime(machine.clocks);
+  parts->stopping = stopping;
+  parts->Report(last_status = {});
+  commands.emplace_back(WantLink{Role::kOutbound, true});
+  if (!std::exchange(store_error, "").empty()) LOG(INFO) << "the store is open again";
+  return absl::OkStatus();
 }
 
-bool MayPublish(const Parts& parts) { return !parts.stopping && !parts.topology.pending(); }
+void Core::State::CloseStore(const absl::Status& cause) {
+  const std::string error = Printable(Reason(cause));
+  if (parts || absl::IsResourceExhausted(cause)) {
+    LOG_EVERY_T(ERROR, 60) << "the store failed: " << error;
+  }
+  parts.reset();
+  store_error = error;
+  reopen_at = now() + reopening.Next(machine.random());
+  commands = {WantLink{Role::kOutbound, false}, WantLink{Role::kInbound, false}};
+}
 
-}  // namespace
+// The one place where a batch is written and effects leave the core.
+void Core::State::Settle(Effects& effects) {
+  if (parts) {
+    Turn& turn = parts->turn;
+    parts->Flush();
+    absl::Status status = turn.batch.status();
+    const bool write = status.ok() && (turn.must_sync || !turn.batch.empty());
+    if (write) {
+      parts->clock.Mark(machine.clocks, *turn.ledger.mutable_clock());
+      turn.batch.Put(storage::LedgerKey(), turn.ledger);
+      status =
+          turn.batch.Write(std::exchange(turn.must_sync, false) ? storage::Durability::kSynced
+                                                                : storage::Durability::kBuffered);
+    }
+    if (!status.ok()) {
+      parts->Dismiss();
+      replies.Fail(status, /*maybe_written=*/write);
+      CloseStore(status);
+    } else if (!turn.commands.empty()) {
+      turn.commands.insert(turn.commands.begin(), commands.begin(), commands.end());
+      commands = std::exchange(turn.commands, {});
+    }
+  }
+  replies.Release(effects);
+  if (!commands.empty()) effects.Command(std::exchange(commands, {}));
+}
 
-Core::Core(storage::Store& store, const CoreOptions& options, Machine machine)
-    : parts_(std::make_unique<Parts>(store, options, std::move(machine))) {}
+MaybeError Core::State::Answer(Caller& caller, api::Request& request, api::Response& response) {
+  if (request.has_hello()) {
+    response.mutable_hello();
+    return Hello(caller, request.hello().application());
+  }
+  if (request.has_status()) {
+    Report(*response.mutable_status());
+    return std::nullopt;
+  }
+  if (!parts) return MakeError(api::Error::UNAVAILABLE, "the store failed: {}", store_error);
+  return parts->Answer(caller, request, response);
+}
 
+MaybeError Core::State::Hello(Caller& caller, const std::string& application) const {
+  RR_RETURN_IF_REFUSED(CheckName("application", application));
+  if (!caller.application.empty() && caller.application != application) {
+    return InvalidArgument("this connection is {}'s; open another for {}", caller.application,
+                           application);
+  }
+  if (options.policy) {
+    const auto rights = options.policy->find(application);
+    const bool listed = rights != options.policy->end();
+    if (!caller.credentials.is_operator &&
+        !(listed && rights->second.users.contains(caller.credentials.uid))) {
+      return MakeError(api::Error::PERMISSION_DENIED, "the policy does not let user {} act as {}",
+                       caller.credentials.uid, application);
+    }
+    if (listed) caller.rights = &rights->second;
+  }
+  caller.application = application;
+  return std::nullopt;
+}
+
+void Core::State::Report(api::StatusReply& status) {
+  if (parts) parts->Report(last_status = {});
+  status = last_status;
+  status.mutable_store()->set_error(store_error);
+  link.Report(now(), machine.traffic(), *status.mutable_link());
+}
+
+absl::StatusOr<Core> Core::Start(CoreOptions options, Machine machine) {
+  Core core(std::make_unique<State>(std::move(options), std::move(machine)));
+  const absl::Status status = core.state_->OpenStore();
+  // With nobody on site, a full disk is to be waited out.
+  if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
+  return core;
+}
+
+Core::Core(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Core::Core(Core&&) noexcept = default;
 Core::~Core() = default;
 
 void Core::BeginTurn(const ClockReading& clocks) {
-  parts_->clocks = clocks;
-  parts_->turn.now = parts_->clock.At(clocks);
-  parts_->turn.wall_time = std::chrono::floor<std::chrono::seconds>(clocks.since_1970).count();
+  state_->machine.clocks = clocks;
+  if (!state_->parts && state_->now() >= state_->reopen_at) state_->OpenStore().IgnoreError();
+  if (state_->parts) state_->parts->SetTime(clocks);
 }
 
 void Core::Connect(ClientId client, Credentials credentials) {
-  parts_->callers[client] = {client, credentials};
+  state_->callers[client] = {client, credentials};
 }
 
 size_t Core::Handle(ClientId client, api::Request& request) {
-  api::Response& response = parts_->replies.New(request.id());
-  if (MaybeError error = Answer(*parts_, parts_->callers.at(client), request, response)) {
-    parts_->replies.Replace(response, *std::move(error));
+  api::Response& response = state_->replies.New(request.id());
+  if (MaybeError error = state_->Answer(state_->callers.at(client), request, response)) {
+    state_->replies.Replace(response, *std::move(error));
   }
   return response.kind_case() == api::Response::KIND_NOT_SET
              ? 0
-             : parts_->replies.Add(client, response);
+             : state_->replies.Add(client, response);
 }
 
 size_t Core::Refuse(ClientId client, uint32_t request_id, api::Error error) {
-  api::Response& response = parts_->replies.New(request_id);
+  api::Response& response = state_->replies.New(request_id);
   *response.mutable_error() = std::move(error);
-  return parts_->replies.Add(client, response);
+  return state_->replies.Add(client, response);
 }
 
 void Core::Disconnect(ClientId client) {
-  parts_->receiving.OnDisconnect(client);
-  parts_->callers.erase(client);
+  if (state_->parts) state_->parts->receiving.OnDisconnect(client);
+  state_->callers.erase(client);
 }
 
 void Core::Handle(LinkEvent& event) {
-  Relay& relay = parts_->relay;
-  Topology& topology = parts_->topology;
-  Intake& intake = parts_->receiving.intake;
-  api::LinkStatus& link = parts_->link;
-  std::visit(Overloaded{
-                 [&](LinkUp& up) {
-                   link.set_state(api::LinkStatus::UP);
-                   link.set_broker(Printable(up.broker));
-                   relay.OnLinkUp(up);
-                   topology.OnLinkUp();
-                 },
-                 [&](LinkDown& down) {
-                   link.set_state(api::LinkStatus::DOWN);
-                   link.set_broker(Printable(down.broker));
-                   link.set_last_error(Printable(down.error));
-                   relay.OnLinkDown();
-                   topology.OnLinkDown();
-                 },
-                 [&](LinkBlocked& alarm) {
-                   link.set_state(alarm.blocked ? api::LinkStatus::BLOCKED : api::LinkStatus::UP);
-                   if (alarm.blocked) link.set_last_error(Printable(alarm.reason));
-                 },
-                 [&](ChannelOpened& opened) { relay.OnChannelOpened(opened); },
-                 [&](ChannelClosed& closed) { relay.OnChannelClosed(closed); },
-                 [&](Confirmed& confirmed) { relay.OnConfirmed(confirmed); },
-                 [&](Returned& returned) { relay.OnReturned(returned); },
-                 [&](TopologyDeclared& declared) {
-                   const bool was_pending = topology.pending();
-                   topology.OnDeclared(declared);
-                   if (was_pending && !topology.pending()) relay.ProbeNow();
-                   intake.RetryNow();
-                 },
-                 [&](ConsumerEnded& ended) {
-                   if (!ended.error.empty()) topology.Doubt();
-                   intake.On(ended);
-                 },
-                 [&](auto& inbound) { intake.On(inbound); },
-             },
-             event);
+  state_->link.Note(state_->now(), event);
+  if (state_->parts) state_->parts->Handle(event);
 }
 
 bool Core::TurnIsFull() const {
-  return parts_->replies.full() || parts_->turn.batch.bytes() >= kTurnBatchBytes;
+  const uint64_t max_bytes = std::min<uint64_t>(2 * kMiB, state_->options.max_store_bytes / 128);
+  return state_->replies.full() ||
+         (state_->parts && state_->parts->turn.batch.bytes() >= max_bytes);
 }
 
-absl::Status Core::FinishTurn(Effects& effects) {
-  Parts& parts = *parts_;
-  if (parts.stopping) parts.receiving.receivers.AnswerAllWithNothing();
-  parts.receiving.Advance();
-  RR_RETURN_IF_ERROR(Settle(parts, effects));
+void Core::FinishTurn(Effects& effects) {
+  if (state_->parts) state_->parts->AdvanceBeforeSync();
+  state_->Settle(effects);
+  if (state_->parts) state_->parts->AdvanceAfterSync();
+  state_->Settle(effects);
+}
 
-  // The relay reads the store, so it runs after the sync, and can publish nothing unsynced.
-  if (parts.relay.has_obstacles()) parts.topology.Doubt();
-  parts.topology.Advance();
-  if (MayPublish(parts)) parts.relay.Fill();
-  parts.retention.Sweep();
-  return Settle(parts, effects);
+api::StatusReply Core::Status(const ClockReading& clocks) {
+  state_->machine.clocks = clocks;
+  if (state_->parts) state_->parts->SetTime(clocks);
+  api::StatusReply status;
+  state_->Report(status);
+  return status;
 }
 
 std::optional<Duration> Core::TimeToNextTurn() const {
-  Parts& parts = *parts_;
-  Deadline due = Earlier(parts.topology.NextDeadline(), parts.receiving.NextDeadline());
-  due = Earlier(due, parts.retention.NextDeadline());
-  if (MayPublish(parts)) due = Earlier(due, parts.relay.NextDeadline());
+  Parts* parts = state_->parts.get();
+  if (parts == nullptr) return std::max(state_->reopen_at - state_->now(), Duration::zero());
+  const Deadline due = parts->NextDeadline();
   if (!due) return std::nullopt;
-  return std::max(*due - parts.turn.now, Duration::zero());
+  return std::max(*due - parts->turn.now, Duration::zero());
 }
 
-void Core::BeginStop() { parts_->stopping = true; }
+void Core::BeginStop() {
+  state_->stopping = true;
+  if (state_->parts) state_->parts->stopping = true;
+}
 
-bool Core::AwaitsConfirms() const { return parts_->relay.in_flight() > 0; }
+bool Core::AwaitsConfirms() const { return state_->parts && state_->parts->relay.in_flight() > 0; }
 
 }  // namespace rr

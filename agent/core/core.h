@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "agent/core/client_id.h"
 #include "agent/core/link_messages.h"
 #include "agent/core/options.h"
@@ -27,8 +27,6 @@ struct Credentials {
   bool is_operator = false;
 };
 
-struct Parts;
-
 class Effects {
  public:
   virtual ~Effects() = default;
@@ -42,9 +40,14 @@ class Core {
     std::string boot_id;
     ClockReading clocks;
     std::function<uint64_t()> random;
+    std::function<absl::StatusOr<storage::Store>()> open_store;
+    std::function<Traffic()> traffic;
   };
 
-  Core(storage::Store& store, const CoreOptions& options, Machine machine);
+  // Fails if the store is refused. A full disk is waited out, now and later, as is any failure of
+  // an open store: meanwhile `status` says why, and other requests get UNAVAILABLE.
+  static absl::StatusOr<Core> Start(CoreOptions options, Machine machine);
+  Core(Core&&) noexcept;
   ~Core();
 
   void BeginTurn(const ClockReading& clocks);
@@ -62,8 +65,10 @@ class Core {
   // Whether further requests should wait for the next turn.
   bool TurnIsFull() const;
 
-  // After an error, every waiting request has been told, and the core is of no further use.
-  absl::Status FinishTurn(Effects& effects);
+  void FinishTurn(Effects& effects);
+
+  // For monitoring, at any time. It may count a turn that is not yet synced.
+  api::StatusReply Status(const ClockReading& clocks);
 
   // How long until a turn is due even with no input.
   std::optional<Duration> TimeToNextTurn() const;
@@ -73,7 +78,10 @@ class Core {
   bool AwaitsConfirms() const;
 
  private:
-  std::unique_ptr<Parts> parts_;
+  struct State;
+  explicit Core(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace rr

@@ -13,6 +13,15 @@ namespace rr {
 // Names one life of a channel, so that a command meant for a dead one is dropped.
 enum class Epoch : uint64_t {};
 
+// Consuming has a connection of its own, since a blocked broker stops reading a publisher's.
+enum class Role : uint8_t { kOutbound, kInbound };
+
+// Bytes on the link's sockets.
+struct Traffic {
+  uint64_t sent = 0;
+  uint64_t received = 0;
+};
+
 // Commands, from the core.
 
 // The messages of an epoch take the delivery tags 1, 2, 3 and so on.
@@ -21,6 +30,8 @@ struct Publish {
   storage::OutboxRecord message;
   // For a grouped message: its chain is settled through this position.
   uint64_t settled = 0;
+  // What remains of its ttl, if it has one.
+  uint64_t expiration_ms = 0;
 };
 
 struct DeclareTopology {
@@ -28,9 +39,9 @@ struct DeclareTopology {
   storage::Topology topology;
 };
 
-// Consuming has a connection of its own, since a blocked broker stops reading a publisher's. It is
-// kept up only while it is wanted.
-struct WantInboundLink {
+// A connection is kept up only while it is wanted.
+struct WantLink {
+  Role role{};
   bool wanted = false;
 };
 
@@ -63,8 +74,8 @@ struct CloseConsumer {
   Epoch epoch{};
 };
 
-using LinkCommand = std::variant<Publish, DeclareTopology, WantInboundLink, InspectQueue,
-                                 StartConsumer, CancelConsumer, SettleDeliveries, CloseConsumer>;
+using LinkCommand = std::variant<Publish, DeclareTopology, WantLink, InspectQueue, StartConsumer,
+                                 CancelConsumer, SettleDeliveries, CloseConsumer>;
 
 // Events, from the link.
 

@@ -2,13 +2,16 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 
+#include "agent/core/policy.h"
 #include "base/units.h"
 
 namespace rr {
 
 struct CoreOptions {
   bool has_broker = true;
+  std::optional<Policy> policy;
   // For a message that is itself at fault.
   uint32_t max_attempts = 5;
   // Unconfirmed messages of one group.

@@ -75,7 +75,7 @@ class OutboxRepair {
     reply_.add_message_ids(message.id());
     if (selection_.dry_run()) return;
     if (repair_ == Repair::kRetry) return relay_.Retry(*queued);
-    relay_.GiveUp(*queued, storage::InboxRecord::SKIPPED, "an operator skipped it");
+    relay_.GiveUp(*queued, Fate::kSkipped);
   }
 
   const Repair repair_;

@@ -42,9 +42,10 @@ class Replies {
   // Replaces each reply with an error: any of them may rest on what did not reach the disk.
   void Fail(const absl::Status& cause, bool maybe_written) {
     for (auto& [client, response] : waiting_) {
-      const bool changed_nothing = response->has_error() || response->has_hello() ||
-                                   response->has_get() || response->has_scan() ||
-                                   response->has_status() || response->has_receive();
+      if (response->has_hello()) continue;
+      const bool changed_nothing = response->has_error() || response->has_get() ||
+                                   response->has_scan() || response->has_status() ||
+                                   response->has_receive();
       Replace(*response, MakeError(maybe_written && !changed_nothing ? api::Error::OUTCOME_UNKNOWN
                                                                      : api::Error::UNAVAILABLE,
                                    "the store failed: {}", Reason(cause)));

@@ -43,7 +43,7 @@ struct Turn {
     return ledger.last_number();
   }
 
-  const CoreOptions options;
+  const CoreOptions& options;
   const Random random;
   // Starts this run's message ids and receipts.
   const std::string run = NewRun(random);

@@ -42,6 +42,7 @@ absl::Status ParseCredentials(std::string_view text, BrokerUrl& url) {
   if (text.find_first_of("@/") != npos) {
     return Invalid("the user or password has an @ or a /; percent-encode it, as %40 or %2F");
   }
+  url.has_user = true;
   const size_t colon = text.find(':');
   RR_RETURN_IF_ERROR(PercentDecode("user", text.substr(0, colon), url.user));
   return PercentDecode("password", colon == npos ? "" : text.substr(colon + 1), url.password);
@@ -67,9 +68,10 @@ absl::Status ParseAddress(std::string_view text, BrokerUrl& url) {
 absl::Status ParseUrl(std::string_view text, BrokerUrl& url) {
   const size_t scheme_end = text.find("://");
   const std::string scheme = absl::AsciiStrToLower(std::string(text.substr(0, scheme_end)));
-  if (scheme_end != npos && scheme == "amqps") return Invalid("this release has no TLS");
-  if (scheme_end == npos || scheme != "amqp") {
-    return Invalid("expected amqp://user:password@host:5672/vhost");
+  url.tls = scheme == "amqps";
+  if (url.tls) url.port = 5671;
+  if (scheme_end == npos || (scheme != "amqp" && !url.tls)) {
+    return Invalid("expected amqp://user:password@host:5672/vhost, or amqps://");
   }
   text.remove_prefix(scheme_end + 3);
 
@@ -88,8 +90,9 @@ absl::Status ParseUrl(std::string_view text, BrokerUrl& url) {
 }  // namespace
 
 std::string BrokerUrl::ToString() const {
-  return fmt::format("amqp://{}@{}:{}/{}", user, host.find(':') == npos ? host : "[" + host + "]",
-                     port, vhost == "/" ? "" : vhost);
+  return fmt::format("amqp{}://{}{}:{}/{}", tls ? "s" : "", external ? "" : user + "@",
+                     host.find(':') == npos ? host : "[" + host + "]", port,
+                     vhost == "/" ? "" : vhost);
 }
 
 absl::StatusOr<std::vector<BrokerUrl>> ParseBrokerUrls(std::string_view list) {

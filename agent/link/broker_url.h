@@ -10,6 +10,10 @@
 namespace rr {
 
 struct BrokerUrl {
+  bool tls = false;
+  bool has_user = false;
+  // Logs in with the client certificate instead. No URL says so; the link decides.
+  bool external = false;
   std::string user = "guest";
   std::string password = "guest";
   std::string host;
@@ -20,7 +24,7 @@ struct BrokerUrl {
   std::string ToString() const;
 };
 
-// Reads amqp://user:password@host:port/vhost[,URL...]. An error never quotes the password.
+// Reads amqp[s]://user:password@host:port/vhost[,URL...]. An error never quotes the password.
 // rabbitmq-c's parser is not used: it misreads a list, and takes a bare "/" for an empty vhost.
 absl::StatusOr<std::vector<BrokerUrl>> ParseBrokerUrls(std::string_view list);
 

@@ -19,15 +19,17 @@ constexpr size_t kMaxKeptBufferBytes = kMiB;
 
 }  // namespace
 
-Connection::Connection(asio::io_context& io, const BrokerUrl& url, const LinkOptions& options,
-                       Role role, LinkEventSink sink, OnEnd on_end)
-    : url_(url),
+Connection::Connection(LinkContext& context, BrokerUrl url, Role role, LinkEventSink sink,
+                       OnEnd on_end)
+    : context_(context),
+      url_(std::move(url)),
       sink_(std::move(sink)),
       on_end_(std::move(on_end)),
-      session_(url, options.heartbeat, role, events_),
-      resolver_(io),
-      socket_(io),
-      timer_(io) {}
+      session_(url_, context.options.heartbeat, role, events_),
+      resolver_(context.io),
+      socket_(context.io),
+      watch_timer_(context.io),
+      pace_timer_(context.io) {}
 
 template <class Handler>
 auto Connection::Then(const char* step, Handler handler) {
@@ -40,6 +42,11 @@ auto Connection::Then(const char* step, Handler handler) {
 }
 
 void Connection::Start() {
+  if (url_.tls) {
+    absl::StatusOr<Tls> tls = Tls::Start(context_.options, url_.host, records_);
+    if (!tls.ok()) return End(tls.status());
+    tls_ = *std::move(tls);
+  }
   resolver_.async_resolve(url_.host, std::to_string(url_.port), tcp::resolver::numeric_service,
                           Then("look up the host", [this](const auto& found) { Connect(found); }));
   Watch();
@@ -68,13 +75,23 @@ void Connection::Read() {
 void Connection::OnRead(size_t bytes) {
   last_heard_ = Clock::now();
   const bool was_open = session_.is_open();
-  const absl::Status status = session_.Receive({input_.data(), bytes});
+  context_.meter.CountReceived(bytes);
+  const absl::Status status = Receive({input_.data(), bytes});
   if (!events_.empty()) sink_(std::exchange(events_, {}));
   Write();
   if (!status.ok()) return End(status);
   // The heartbeat that was agreed may be shorter than the one that was asked for.
   if (!was_open && session_.is_open()) Watch();
   Read();
+}
+
+absl::Status Connection::Receive(std::string_view bytes) {
+  if (!tls_) return session_.Receive(bytes);
+  std::string plain;
+  const absl::Status decrypted = tls_->Receive(bytes, plain, records_);
+  // The broker's reason for closing can come together with the end of TLS.
+  RR_RETURN_IF_ERROR(session_.Receive(plain));
+  return decrypted;
 }
 
 void Connection::Execute(const std::vector<LinkCommand>& commands) {
@@ -86,16 +103,45 @@ void Connection::Execute(const std::vector<LinkCommand>& commands) {
   Read();
 }
 
-// All that has gathered during one write goes out in the next.
 void Connection::Write() {
-  if (!writing_.empty() || session_.output().empty()) return;
-  writing_.swap(session_.output());
+  if (!writing_.empty()) return;
+  const size_t largest = context_.meter.largest_write();
+  if (!tls_) {
+    writing_ = TakePlain(largest);
+  } else {
+    if (records_.empty() && tls_->is_established())
+      tls_->Send(TakePlain(std::max(largest, kKiB)), records_);
+    writing_.assign(records_, 0, largest);
+    records_.erase(0, largest);
+  }
+  if (writing_.empty()) return;
   wrote_since_watch_ = true;
-  asio::async_write(socket_, asio::buffer(writing_), Then("write", [this](size_t /*bytes*/) {
-                      writing_.clear();
-                      if (writing_.capacity() > kMaxKeptBufferBytes) writing_.shrink_to_fit();
-                      Write();
-                    }));
+  asio::async_write(socket_, asio::buffer(writing_),
+                    Then("write", [this](size_t bytes) { OnWritten(bytes); }));
+}
+
+// All that has gathered during one write goes out in the next.
+std::string_view Connection::TakePlain(size_t largest) {
+  if (plain_taken_ == plain_.size()) {
+    plain_.clear();
+    if (plain_.capacity() > kMaxKeptBufferBytes) plain_.shrink_to_fit();
+    plain_.swap(session_.output());
+    plain_taken_ = 0;
+  }
+  const std::string_view piece = std::string_view(plain_).substr(plain_taken_, largest);
+  plain_taken_ += piece.size();
+  return piece;
+}
+
+void Connection::OnWritten(size_t bytes) {
+  const auto go_on = [this] {
+    writing_.clear();
+    Write();
+  };
+  const Clock::time_point free_at = context_.meter.CountSent(bytes);
+  if (free_at == Clock::time_point()) return go_on();
+  pace_timer_.expires_at(free_at);
+  pace_timer_.async_wait(Then("wait", go_on));
 }
 
 // Any byte counts as a sign of life, so a slow link is not taken for a dead one.
@@ -112,8 +158,8 @@ void Connection::Watch() {
     Write();
   }
   wrote_since_watch_ = false;
-  timer_.expires_at(std::min(Clock::now() + heartbeat / 2, last_heard_ + patience));
-  timer_.async_wait([self = shared_from_this()](std::error_code cancelled) {
+  watch_timer_.expires_at(std::min(Clock::now() + heartbeat / 2, last_heard_ + patience));
+  watch_timer_.async_wait([self = shared_from_this()](std::error_code cancelled) {
     if (!cancelled && !self->ended_) self->Watch();
   });
 }
@@ -130,7 +176,8 @@ void Connection::End(const absl::Status& cause) {
   std::error_code ignored;
   socket_.close(ignored);
   resolver_.cancel();
-  timer_.cancel();
+  watch_timer_.cancel();
+  pace_timer_.cancel();
   on_end_(cause);
 }
 

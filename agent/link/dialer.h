@@ -1,10 +1,10 @@
 // Keeps one connection up, trying each broker in turn with a jittered back-off.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/link/connection.h"
 #include "base/backoff.h"
@@ -13,7 +13,7 @@ namespace rr {
 
 class Dialer {
  public:
-  Dialer(asio::io_context& io, const LinkOptions& options, Role role, const LinkEventSink& sink);
+  Dialer(LinkContext& context, Role role);
 
   void Start();
   // Says goodbye if there is a connection. Start may be called again at any time.
@@ -25,23 +25,41 @@ class Dialer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  const BrokerUrl& broker() const { return options_.brokers[broker_index_]; }
+  // What a refusal of credentials may have rested on.
+  struct Circumstances {
+    std::string files;
+    Duration boot_time{};
+
+    static Circumstances Now(const LinkOptions& options);
+    bool Matches(const Circumstances& other) const;
+  };
+
+  struct Broker {
+    BrokerUrl url;
+    // Refused credentials do not mend by themselves, and each try costs metered data. So the broker
+    // is shunned for a back-off of its own, or until the circumstances change.
+    Backoff shunning;
+    Clock::time_point shunned_until;
+    Circumstances refused_in;
+    // An outage is logged once, not at each try.
+    std::string logged_error;
+  };
+
   void Dial();
+  void DialLater();
+  bool IsShunned(const Broker& broker) const;
   void OnEvents(std::vector<LinkEvent> events);
   void OnEnd(const absl::Status& cause);
 
-  asio::io_context& io_;
-  const LinkOptions& options_;
+  LinkContext& context_;
   const Role role_;
-  const LinkEventSink& sink_;
+  std::vector<Broker> brokers_;
+  size_t current_ = 0;
   asio::steady_timer timer_;
   bool wanted_ = false;
   std::shared_ptr<Connection> connection_;
-  size_t broker_index_ = 0;
   Backoff backoff_;
   std::optional<Clock::time_point> up_since_;
-  // By broker. An outage is logged once, not at each try.
-  std::map<size_t, std::string> logged_errors_;
 };
 
 }  // namespace rr

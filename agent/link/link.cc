@@ -1,5 +1,6 @@
 #include "agent/link/link.h"
 
+#include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
 #include <thread>
 #include <utility>
@@ -10,21 +11,19 @@ namespace rr {
 
 class Link::Worker {
  public:
-  Worker(LinkOptions options, LinkEventSink sink)
-      : options_(std::move(options)), sink_(std::move(sink)) {
-    if (options_.brokers.empty()) return;
-    outbound_.Start();
-    thread_ = std::thread([this] { Run(); });
+  Worker(LinkOptions options, LinkEventSink sink) : context_{std::move(options), std::move(sink)} {
+    if (!context_.options.brokers.empty()) thread_ = std::thread([this] { Run(); });
   }
 
   void Execute(std::vector<LinkCommand> commands) {
     if (!thread_.joinable()) return;
-    asio::post(io_, [this, commands = std::move(commands)] {
+    asio::post(context_.io, [this, commands = std::move(commands)] {
       outbound_.Execute(commands);
       inbound_.Execute(commands);
       for (const LinkCommand& command : commands) {
-        if (const auto* want = std::get_if<WantInboundLink>(&command)) {
-          want->wanted ? inbound_.Start() : inbound_.Stop();
+        if (const auto* want = std::get_if<WantLink>(&command)) {
+          Dialer& dialer = want->role == Role::kOutbound ? outbound_ : inbound_;
+          want->wanted ? dialer.Start() : dialer.Stop();
         }
       }
     });
@@ -32,26 +31,27 @@ class Link::Worker {
 
   void Stop() {
     if (!thread_.joinable()) return;
-    asio::post(io_, [this] { stopping_ = true; });
+    asio::post(context_.io, [this] { stopping_ = true; });
     thread_.join();
   }
 
+  const Meter& meter() const { return context_.meter; }
+
  private:
   void Run() {
-    while (!stopping_) io_.run_one();
+    const auto keep_running = asio::make_work_guard(context_.io);
+    while (!stopping_) context_.io.run_one();
     outbound_.Stop();
     inbound_.Stop();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-    while ((outbound_.is_connected() || inbound_.is_connected()) &&
-           io_.run_one_until(deadline) > 0) {
+    while (outbound_.is_connected() || inbound_.is_connected()) {
+      if (context_.io.run_one_until(deadline) == 0) return;
     }
   }
 
-  const LinkOptions options_;
-  const LinkEventSink sink_;
-  asio::io_context io_{1};
-  Dialer outbound_{io_, options_, Role::kOutbound, sink_};
-  Dialer inbound_{io_, options_, Role::kInbound, sink_};
+  LinkContext context_;
+  Dialer outbound_{context_, Role::kOutbound};
+  Dialer inbound_{context_, Role::kInbound};
   bool stopping_ = false;
   std::thread thread_;
 };
@@ -62,6 +62,8 @@ Link::Link(LinkOptions options, LinkEventSink sink)
 Link::~Link() { Stop(); }
 
 void Link::Execute(std::vector<LinkCommand> commands) { worker_->Execute(std::move(commands)); }
+
+Traffic Link::traffic() const { return {worker_->meter().sent(), worker_->meter().received()}; }
 
 void Link::Stop() { worker_->Stop(); }
 

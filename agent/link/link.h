@@ -2,35 +2,26 @@
 // holds no policy about messages.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include "agent/core/link_messages.h"
-#include "agent/link/broker_url.h"
-#include "base/units.h"
+#include "agent/link/options.h"
 
 namespace rr {
-
-struct LinkOptions {
-  // Tried in turn.
-  std::vector<BrokerUrl> brokers;
-  std::chrono::seconds heartbeat{30};
-  Duration max_reconnect_delay = std::chrono::seconds(60);
-};
 
 // Called on the link's thread.
 using LinkEventSink = std::function<void(std::vector<LinkEvent>)>;
 
 class Link {
  public:
-  // Connects, and goes on reconnecting, until Stop.
   Link(LinkOptions options, LinkEventSink sink);
   // Waits for any name lookup that is under way, which can take minutes.
   ~Link();
 
   void Execute(std::vector<LinkCommand> commands);
+  Traffic traffic() const;
 
   // Says goodbye to the broker if that takes under a second, and ends the thread.
   void Stop();

@@ -50,6 +50,11 @@ void Publisher::Execute(const Publish& publish) {
                                  .mandatory = 1});
   amqp_basic_properties_t properties = PropertiesOf(message);
   properties.headers = Headers(publish);
+  const std::string expiration = std::to_string(publish.expiration_ms);
+  if (publish.expiration_ms > 0) {
+    properties._flags |= AMQP_BASIC_EXPIRATION_FLAG;
+    properties.expiration = AmqpBytes(expiration);
+  }
   out_.SendContent(kChannel, properties, message.body());
 }
 

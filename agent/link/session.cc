@@ -45,8 +45,9 @@ class Session::Protocol {
     if (method == AMQP_CONNECTION_CLOSE_METHOD) return OnClose(frame.As<amqp_connection_close_t>());
     if (method == AMQP_CONNECTION_CLOSE_OK_METHOD) return absl::CancelledError("closed");
     if (state_ == State::kStarting && method == AMQP_CONNECTION_START_METHOD) {
-      LogIn();
-    } else if (state_ == State::kTuning && method == AMQP_CONNECTION_TUNE_METHOD) {
+      return LogIn(frame.As<amqp_connection_start_t>());
+    }
+    if (state_ == State::kTuning && method == AMQP_CONNECTION_TUNE_METHOD) {
       Tune(frame.As<amqp_connection_tune_t>());
     } else if (state_ == State::kOpening && method == AMQP_CONNECTION_OPEN_OK_METHOD) {
       Open();
@@ -62,7 +63,12 @@ class Session::Protocol {
     return absl::OkStatus();
   }
 
-  void LogIn() {
+  absl::Status LogIn(const amqp_connection_start_t& start) {
+    const std::string_view mechanism = url_.external ? "EXTERNAL" : "PLAIN";
+    if (View(start.mechanisms).find(mechanism) == std::string_view::npos) {
+      return absl::PermissionDeniedError(
+          fmt::format("the broker offers no {} login, only {}", mechanism, View(start.mechanisms)));
+    }
     // The broker tells of these things only if the client says that it understands.
     AmqpTable capabilities;
     capabilities.AddFlag("authentication_failure_close");
@@ -71,11 +77,12 @@ class Session::Protocol {
     AmqpTable client;
     client.AddText("product", "reliable-rabbit");
     client.AddTable("capabilities", capabilities.get());
-    const std::string response = '\0' + url_.user + '\0' + url_.password;
+    const std::string response = url_.external ? "" : '\0' + url_.user + '\0' + url_.password;
     out_.Send(0, AMQP_CONNECTION_START_OK_METHOD,
-              amqp_connection_start_ok_t{client.get(), AmqpBytes("PLAIN"), AmqpBytes(response),
+              amqp_connection_start_ok_t{client.get(), AmqpBytes(mechanism), AmqpBytes(response),
                                          AmqpBytes("en_US")});
     state_ = State::kTuning;
+    return absl::OkStatus();
   }
 
   void Tune(const amqp_connection_tune_t& offer) {
@@ -107,7 +114,10 @@ class Session::Protocol {
   absl::Status OnClose(const amqp_connection_close_t& close) {
     out_.Send(0, AMQP_CONNECTION_CLOSE_OK_METHOD, amqp_connection_close_ok_t{});
     if (close.reply_code >= AMQP_FRAME_ERROR) declarer_.OnFatalError(View(close.reply_text));
-    return Failure("the broker closed the connection: {}", View(close.reply_text));
+    const bool denied =
+        close.reply_code == AMQP_ACCESS_REFUSED || close.reply_code == AMQP_NOT_ALLOWED;
+    return {denied ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnavailable,
+            fmt::format("the broker closed the connection: {}", View(close.reply_text))};
   }
 
   const BrokerUrl url_;
@@ -146,7 +156,7 @@ void Session::Execute(const LinkCommand& command) {
                  [&](const DeclareTopology& declare) {
                    if (outbound) protocol.declarer_.Execute(declare);
                  },
-                 [](const WantInboundLink& /*want*/) {},
+                 [](const WantLink& /*want*/) {},
                  [&](const auto& consuming) {
                    if (!outbound) protocol.consumers_.Execute(consuming);
                  },

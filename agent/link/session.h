@@ -13,15 +13,14 @@
 
 namespace rr {
 
-enum class Role : uint8_t { kOutbound, kInbound };
-
 class Session {
  public:
   // Appends to `events` as they happen.
   Session(BrokerUrl url, std::chrono::seconds heartbeat, Role role, std::vector<LinkEvent>& events);
   ~Session();
 
-  // An error ends the session. What is left in output() is then a courtesy.
+  // An error ends the session, and is PermissionDenied if the login was refused. What is left in
+  // output() is then a courtesy.
   absl::Status Receive(std::string_view bytes);
   // A command that is not for the session's role, or that it is not ready for, is dropped.
   void Execute(const LinkCommand& command);

@@ -1,6 +1,7 @@
 #include "agent/server/server.h"
 
 #include <glog/logging.h>
+#include <systemd/sd-daemon.h>
 
 #include <algorithm>
 #include <asio/io_context.hpp>
@@ -12,8 +13,9 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "agent/server/metrics.h"
+#include "agent/server/metrics_endpoint.h"
 #include "agent/server/peer.h"
-#include "base/status.h"
 
 namespace rr {
 namespace {
@@ -45,14 +47,23 @@ class Server::Loop final : public Effects {
     });
   }
 
-  absl::Status Run(Core& core, LinkCommandSink link) {
+  absl::Status ServeMetrics(const std::string& address) {
+    return metrics_.emplace(io_, [this] { return FormatMetrics(core_->Status(ReadClocks())); })
+        .Listen(address);
+  }
+
+  void Run(Core& core, LinkCommandSink link) {
     core_ = &core;
     link_ = std::move(link);
     signals_.async_wait([&](std::error_code /*error*/, int /*signal*/) { BeginStop(); });
     Accept();
+    sd_notify(0, "READY=1");
+    if (uint64_t microseconds = 0; sd_watchdog_enabled(0, &microseconds) > 0) {
+      FeedWatchdog(std::chrono::microseconds(microseconds / 3));
+    }
     while (true) {
-      RR_RETURN_IF_ERROR(RunTurn());
-      if (stop_by_ && (Clock::now() >= *stop_by_ || !HasWorkInHand())) return absl::OkStatus();
+      RunTurn();
+      if (stop_by_ && (Clock::now() >= *stop_by_ || !HasWorkInHand())) return;
       AwaitInput();
     }
   }
@@ -70,7 +81,7 @@ class Server::Loop final : public Effects {
   }
 
  private:
-  absl::Status RunTurn() {
+  void RunTurn() {
     core_->BeginTurn(ReadClocks());
     // What comes in meanwhile may as well share the sync.
     for (int round = 0; round < kRoundsPerTurn && HasInput() && !core_->TurnIsFull(); ++round) {
@@ -78,9 +89,8 @@ class Server::Loop final : public Effects {
       ServePeers();
       io_.poll();
     }
-    const absl::Status status = core_->FinishTurn(*this);
+    core_->FinishTurn(*this);
     FlushReplies();
-    return status;
   }
 
   void ServePeers() {
@@ -140,7 +150,15 @@ class Server::Loop final : public Effects {
     wake();
   }
 
+  // From this thread, so that systemd restarts an agent whose turns have stopped.
+  void FeedWatchdog(std::chrono::microseconds period) {
+    sd_notify(0, "WATCHDOG=1");
+    watchdog_timer_.expires_after(period);
+    watchdog_timer_.async_wait([this, period](std::error_code /*error*/) { FeedWatchdog(period); });
+  }
+
   void BeginStop() {
+    sd_notify(0, "STOPPING=1");
     LOG(INFO) << "stopping";
     stop_by_ = Clock::now() + kStopTime;
     core_->BeginStop();
@@ -155,6 +173,8 @@ class Server::Loop final : public Effects {
   asio::io_context io_{1};
   Unix::acceptor acceptor_;
   asio::steady_timer accept_timer_{io_};
+  asio::steady_timer watchdog_timer_{io_};
+  std::optional<MetricsEndpoint> metrics_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
   Core* core_ = nullptr;
   LinkCommandSink link_;
@@ -173,10 +193,12 @@ Server::Server(Descriptor listener) : loop_(std::make_unique<Loop>(std::move(lis
 
 Server::~Server() = default;
 
+absl::Status Server::ServeMetrics(const std::string& address) {
+  return loop_->ServeMetrics(address);
+}
+
 void Server::Post(std::vector<LinkEvent> events) { loop_->Post(std::move(events)); }
 
-absl::Status Server::Run(Core& core, LinkCommandSink link) {
-  return loop_->Run(core, std::move(link));
-}
+void Server::Run(Core& core, LinkCommandSink link) { loop_->Run(core, std::move(link)); }
 
 }  // namespace rr

@@ -8,7 +8,6 @@
 #include <memory>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "agent/core/core.h"
 #include "base/descriptor.h"
 
@@ -21,12 +20,14 @@ class Server {
   explicit Server(Descriptor listener);
   ~Server();
 
+  absl::Status ServeMetrics(const std::string& address);
+
   // May be called from any thread.
   void Post(std::vector<LinkEvent> events);
 
-  // Returns after SIGTERM or SIGINT, or when the store fails. First it allows two seconds for
+  // Returns after SIGTERM or SIGINT. First it allows two seconds for
   // replies to go out and confirms to come in.
-  absl::Status Run(Core& core, LinkCommandSink link);
+  void Run(Core& core, LinkCommandSink link);
 
  private:
   class Loop;

@@ -30,12 +30,15 @@ class AgentProcess {
   Outcome Dump(std::vector<std::string> arguments) const;
 
   std::string socket() const { return dir_ / "socket"; }
-  std::string data_dir() const { return dir_ / "data"; }
+  const std::string& data_dir() const { return data_dir_; }
+  // For the next Start.
+  void set_data_dir(std::string dir) { data_dir_ = std::move(dir); }
   Process& process() { return *process_; }
   std::vector<std::string>& flags() { return flags_; }
 
  private:
   TempDir dir_;
+  std::string data_dir_ = dir_ / "data";
   std::vector<std::string> flags_;
   std::vector<std::string> environment_;
   std::optional<Process> process_;

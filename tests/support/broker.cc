@@ -7,8 +7,15 @@
 
 namespace rr::testing {
 
-Broker::Broker(const std::string& settings) : ports_{FreePort(), FreePort(), FreePort()} {
+Broker::Broker(const std::string& settings, const std::string& plugin, const Broker* sibling)
+    : ports_{FreePort(), FreePort(), FreePort()} {
   WriteFile(dir_ / "extra.conf", settings);
+  WriteFile(dir_ / "plugins", "[" + plugin + "].");
+  if (sibling != nullptr) {
+    // Nodes find each other through one port mapper, and trust each other by their cookie.
+    ports_[1] = sibling->ports_[1];
+    std::filesystem::copy_file(sibling->dir_ / ".erlang.cookie", dir_ / ".erlang.cookie");
+  }
   Start();
 }
 

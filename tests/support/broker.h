@@ -12,8 +12,9 @@ namespace rr::testing {
 // A private RabbitMQ. If it cannot start, the program ends with its log.
 class Broker {
  public:
-  // `settings` are lines for rabbitmq.conf.
-  explicit Broker(const std::string& settings = "");
+  // `settings` are lines for rabbitmq.conf. With `sibling`, it can join that one's cluster.
+  explicit Broker(const std::string& settings = "", const std::string& plugin = "",
+                  const Broker* sibling = nullptr);
 
   // Like a crash. The data stays for the next Start.
   void Kill() { process_.reset(); }
@@ -21,6 +22,7 @@ class Broker {
   // Runs rabbitmqctl, which must succeed, and returns what it printed.
   std::string Control(std::vector<std::string> arguments) const;
 
+  std::string node() const { return "rabbit" + std::to_string(port()) + "@localhost"; }
   uint16_t port() const { return ports_[0]; }
 
  private:

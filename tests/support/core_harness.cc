@@ -21,16 +21,18 @@ std::string ToJson(const google::protobuf::Message& message) {
   return json;
 }
 
-CoreHarness::CoreHarness(CoreOptions options, uint64_t seed) : options_(options), random_(seed) {
+CoreHarness::CoreHarness(CoreOptions options, uint64_t seed)
+    : options_(std::move(options)), random_(seed) {
   Restart();
 }
 
 void CoreHarness::Restart() {
   core_.reset();
-  store_.reset();
   commands_.clear();
-  core_.emplace(store_.emplace(storage::Store::Open(dir_.path()).value()), options_,
-                Core::Machine{boot_id, clocks, std::ref(random_)});
+  const auto open = [this] { return storage::Store::Open(dir_.path(), options_.max_store_bytes); };
+  core_.emplace(
+      Core::Start(options_, {boot_id, clocks, std::ref(random_), open, [] { return Traffic(); }})
+          .value());
   Connect(kApp, "app");
 }
 
@@ -81,15 +83,15 @@ void CoreHarness::BringLinkUp() {
 
 std::vector<std::string> CoreHarness::Faults() const {
   std::vector<std::string> faults;
-  storage::Verify(*store_, [&](const std::string& fault) { faults.push_back(fault); });
+  storage::Verify(storage::Store::OpenSnapshot(dir_.path()).value(),
+                  [&](const std::string& fault) { faults.push_back(fault); });
   return faults;
 }
 
 void CoreHarness::FinishTurns() {
   last_turn_ = clocks.since_boot;
   for (int turns = 0; turns < 100'000; ++turns) {
-    const absl::Status status = core_->FinishTurn(*this);
-    CHECK(status.ok()) << status;
+    core_->FinishTurn(*this);
     if (core_->TimeToNextTurn() != Duration::zero()) return;
     core_->BeginTurn(clocks);
   }

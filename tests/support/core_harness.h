@@ -65,7 +65,6 @@ class CoreHarness final : private Effects {
   const CoreOptions options_;
   std::mt19937_64 random_;
   TempDir dir_;
-  std::optional<storage::Store> store_;
   std::optional<Core> core_;
   Duration last_turn_{};
   std::vector<api::Response> replies_;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -14,26 +15,42 @@ namespace rr::testing {
 
 // One direction of a connection.
 struct FaultProxy::Pipe {
-  bool wants_input() const { return pending.empty() && !ended && !stalled; }
-  bool finished() const { return ended && pending.empty() && !swallowing; }
+  struct Packet {
+    Clock::time_point due;
+    std::string bytes;
+  };
+
+  bool wants_input() const { return packets.size() < kMaxPackets && !ended && !stalled; }
+  bool wants_output() const { return !packets.empty() && packets.front().due <= Clock::now(); }
+  bool finished() const { return ended && packets.empty() && !swallowing; }
 
   // Returns the bytes read.
-  size_t Pump(int from, int to) {
+  size_t Pump(int from, int to, Line& line) {
     ssize_t got = 0;
     if (wants_input()) {
       std::array<char, 65536> buffer;
-      got = recv(from, buffer.data(), buffer.size(), MSG_DONTWAIT);
+      const size_t largest = line.per_byte == Clock::duration::zero() ? buffer.size() : 1400;
+      got = recv(from, buffer.data(), std::min<uint64_t>(largest, swallowing ? largest : allowance),
+                 MSG_DONTWAIT);
       ended = got == 0 || (got < 0 && errno != EAGAIN);
-      if (got > 0 && !swallowing) pending.assign(buffer.data(), got);
+      if (got > 0 && !swallowing) {
+        line.free_at = std::max(line.free_at, Clock::now()) + got * line.per_byte;
+        packets.push_back({line.free_at + line.delay, {buffer.data(), static_cast<size_t>(got)}});
+        allowance -= got;
+      }
     }
-    if (!pending.empty()) {
-      const ssize_t sent = send(to, pending.data(), pending.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-      if (sent >= 0 || errno != EAGAIN) pending.erase(0, sent >= 0 ? sent : pending.size());
+    while (wants_output()) {
+      std::string& bytes = packets.front().bytes;
+      const ssize_t sent = send(to, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (sent < 0 && errno == EAGAIN) break;
+      if (bytes.erase(0, sent >= 0 ? sent : bytes.size()).empty()) packets.pop_front();
     }
     return std::max<ssize_t>(got, 0);
   }
 
-  std::string pending;
+  static constexpr size_t kMaxPackets = 1000;
+  std::deque<Packet> packets;
+  uint64_t allowance = UINT64_MAX;
   bool ended = false;
   bool swallowing = false;
   bool stalled = false;
@@ -75,6 +92,21 @@ void FaultProxy::Stall() {
   for (Connection& connection : open_) connection.pipes[kToBroker].stalled = true;
 }
 
+void FaultProxy::Shape(std::chrono::milliseconds round_trip, uint64_t bits_per_second) {
+  const std::scoped_lock lock(mutex_);
+  lines_.fill({round_trip / 2, std::chrono::nanoseconds(8'000'000'000 / bits_per_second)});
+}
+
+void FaultProxy::SilenceAfter(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  silence_after_ = bytes;
+}
+
+std::vector<FaultProxy::Clock::time_point> FaultProxy::arrivals() {
+  const std::scoped_lock lock(mutex_);
+  return arrivals_;
+}
+
 void FaultProxy::Run(const std::stop_token& stop) {
   constexpr int kTickMs = 5;
   std::vector<pollfd> waits = {{listener_.get(), POLLIN}};
@@ -88,9 +120,10 @@ void FaultProxy::Run(const std::stop_token& stop) {
         const int from = connection.sockets[direction].get();
         const int to = connection.sockets[1 - direction].get();
         Pipe& pipe = connection.pipes[direction];
-        bytes_[direction] += pipe.Pump(from, to);
+        bytes_[direction] += pipe.Pump(from, to, lines_[direction]);
+        if (pipe.allowance == 0) pipe.swallowing = connection.pipes[kToBroker].swallowing = true;
         if (pipe.wants_input()) waits.push_back({from, POLLIN});
-        if (!pipe.pending.empty()) waits.push_back({to, POLLOUT});
+        if (pipe.wants_output()) waits.push_back({to, POLLOUT});
       }
     }
     open_.remove_if([](const Connection& connection) {
@@ -101,7 +134,7 @@ void FaultProxy::Run(const std::stop_token& stop) {
 
 void FaultProxy::Accept() {
   Descriptor agent(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  ++connections_;
+  arrivals_.push_back(Clock::now());
   Descriptor broker = cut_ ? Descriptor() : ConnectToLoopback(broker_port_);
   if (!agent || !broker) return;
   const int on = 1;
@@ -109,6 +142,7 @@ void FaultProxy::Accept() {
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   }
   open_.push_back({{std::move(agent), std::move(broker)}});
+  open_.back().pipes[kFromBroker].allowance = silence_after_;
 }
 
 }  // namespace rr::testing

@@ -378,11 +378,12 @@ TEST_F(SyncTest, AFailedSyncIsAnUnknownOutcomeThatItsIdempotencyKeyResolves) {
   EXPECT_EQ(error.code(), api::Error::OUTCOME_UNKNOWN);
   EXPECT_THAT(error.message(), HasSubstr("Input/output error"));
   EXPECT_EQ(Amqp().Count(queue_), 0);
-  EXPECT_EQ(faulty_.process().Wait(5s), 1);
+  EXPECT_THAT(faulty_.Status().store().error(), HasSubstr("Input/output error"));
+  EXPECT_EQ(ErrorOf(client.Get("n").status()).code(), api::Error::UNAVAILABLE);
 
   std::filesystem::remove(faults_ / "fail");
-  faulty_.Start();
-  EXPECT_THAT(faulty_.Connect().Commit(transaction).value().add_results(), ElementsAre(1));
+  ASSERT_TRUE(WaitUntil([&] { return faulty_.Status().store().error().empty(); }));
+  EXPECT_THAT(client.Commit(transaction).value().add_results(), ElementsAre(1));
   ASSERT_TRUE(faulty_.WaitForEmptyOutbox());
   EXPECT_EQ(Amqp().Count(queue_), 1);
 }

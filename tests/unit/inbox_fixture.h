@@ -47,7 +47,7 @@ inline storage::InboxRecord Chained(const std::string& run, int position, int se
 
 class InboxFixture : public ::testing::Test {
  protected:
-  explicit InboxFixture(CoreOptions options = {}) : agent_(options) {}
+  explicit InboxFixture(CoreOptions options = {}) : agent_(std::move(options)) {}
 
   void SetUp() override {
     Subscribe();

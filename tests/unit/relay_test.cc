@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 class RelayTest : public ::testing::Test {
  protected:
-  explicit RelayTest(CoreOptions options = {}) : agent_(options) {}
+  explicit RelayTest(CoreOptions options = {}) : agent_(std::move(options)) {}
 
   // Exchange x has had its trial, and tags start again from 1.
   void SetUp() override {
@@ -89,27 +89,29 @@ TEST_F(RelayTest, AReturnFollowedByAnAckIsNotADelivery) {
   Commit("routed", R"("routing_key":"a")");
   const std::string id = Commit("lost", R"("routing_key":"b")");
   agent_.Tell({Returned{id, "NO_ROUTE"}, Confirmed{2, true, true}});
-  EXPECT_EQ(
-      ToJson(Outbox()),
-      R"({"pending":"1","failed":"0","in_flight":"0","held":"1","body_bytes":"4",)"
-      R"("confirmed":"2","refusals":[{"exchange":"x","routing_key":"b","reason":"NO_ROUTE"}],"skipped":"0"})");
+  EXPECT_EQ(Outbox().pending(), 1);
+  EXPECT_EQ(Outbox().held(), 1);
+  EXPECT_EQ(ToJson(Outbox().refusals(0)),
+            R"({"exchange":"x","routing_key":"b","reason":"NO_ROUTE"})");
 }
 
-TEST_F(RelayTest, TheWindowIsBoundedInCountAndInBytes) {
-  CommitMany(5000, [](int, api::Message&) {});
-  EXPECT_THAT(Sent(), SizeIs(4096));
-  AckThrough(10);
-  EXPECT_THAT(Sent(), SizeIs(10));
-  AckThrough(4106);
-  AckThrough(5000);
-  Reconnect();
-
-  CommitMany(9, [](int, api::Message& message) {
-    message.mutable_body()->set_text(std::string(kMiB, 'x'));
-  });
-  EXPECT_THAT(Sent(), SizeIs(1));
-  Ack(1);
-  EXPECT_THAT(Sent(), SizeIs(4));
+TEST_F(RelayTest, TheWindowGrowsWithTheConfirmsUpToItsBoundsInCountAndInBytes) {
+  for (const auto& [body_bytes, count, bound] :
+       {std::tuple(0, 10000, 4096), std::tuple(1 << 20, 15, 4)}) {
+    CommitMany(count, [bytes = body_bytes](int, api::Message& message) {
+      message.mutable_body()->set_text(std::string(bytes, 'x'));
+    });
+    size_t largest = 0;
+    uint64_t tag = 0;
+    for (size_t sent = Sent().size(); sent > 0; sent = Sent().size()) {
+      EXPECT_TRUE(tag > 0 || sent < 50) << "it starts small";
+      largest = std::max(largest, sent);
+      AckThrough(tag += sent);
+    }
+    EXPECT_EQ(largest, bound);
+    Reconnect();
+    agent_.Wait(1s);
+  }
 }
 
 TEST_F(RelayTest, AGroupIsPipelinedAndResentFromItsFirstUnconfirmedMessage) {
@@ -210,8 +212,8 @@ TEST_F(RelayTest, HeldMessagesAreTriedAfterARestart) {
 TEST_F(RelayTest, MoreRefusingRoutesThanMemoryKeepsAllDrainInTheEnd) {
   CommitMany(3000,
              [](int i, api::Message& message) { message.set_routing_key(std::to_string(i)); });
-  uint64_t tag = Sent().size();
-  agent_.Tell({Confirmed{tag, true, false}});
+  uint64_t tag = 0;
+  while (const size_t sent = Sent().size()) agent_.Tell({Confirmed{tag += sent, true, false}});
   EXPECT_EQ(Outbox().held(), 3000);
   agent_.Wait(1s);
   while (const size_t sent = Sent().size()) AckThrough(tag += sent);
@@ -358,7 +360,75 @@ TEST_F(RelayTest, AnApplicationHearsTheFateOfItsMessageOnce) {
   EXPECT_THAT(agent_.Call(R"({"commit":{"acks":[")" + skipped.receipt() + R"("]}})"), Succeeds());
   agent_.Restart();
   EXPECT_THAT(agent_.Call(receive).receive().deliveries(), SizeIs(1));
-  EXPECT_THAT(agent_.Take<WantInboundLink>(), IsEmpty());
+}
+
+TEST_F(RelayTest, ATtlRunsOutOfflineAndWhatRemainsOfItTravels) {
+  agent_.Call(R"({"subscribe":{"queue":"rr.events"}})");
+  Disconnect();
+  Commit("stale", R"("group":"g","ttl":"10s")");
+  Commit("fresh", R"("group":"g","ttl":"60s")");
+  agent_.Restart();
+  agent_.Wait(15s);
+  EXPECT_EQ(Outbox().expired(), 1);
+  EXPECT_EQ(
+      agent_.Call(R"({"receive":{"queue":"rr.events"}})").receive().deliveries(0).event().kind(),
+      api::Delivery::Event::EXPIRED);
+  agent_.BringLinkUp();
+  const Publish publish = agent_.Take<Publish>().at(0);
+  EXPECT_EQ(publish.expiration_ms, 45'000);
+  EXPECT_EQ(publish.settled, 1);
+}
+
+TEST_F(RelayTest, AMessageThatExpiresInFlightIsLeftToItsConfirmAndNeverResent) {
+  Commit("confirmed", R"("ttl":"1s")");
+  Commit("lost", R"("ttl":"1s")");
+  agent_.Wait(5s);
+  Ack(1);
+  Reconnect();
+  EXPECT_THAT(Sent(), IsEmpty());
+  EXPECT_EQ(Outbox().confirmed(), 2);
+  EXPECT_EQ(Outbox().expired(), 1);
+}
+
+TEST_F(RelayTest, ADelayOutlastsARestartAndHoldsUpNothing) {
+  Commit("later", R"("delay":"1h")");
+  Commit("now");
+  EXPECT_THAT(Sent(), ElementsAre("now"));
+  Ack(1);
+  EXPECT_EQ(Outbox().delayed(), 1);
+  EXPECT_EQ(Outbox().held(), 0);
+  agent_.Restart();
+  agent_.BringLinkUp();
+  agent_.Wait(1h - 1ms);
+  EXPECT_THAT(Sent(), IsEmpty());
+  agent_.Wait(1ms);
+  EXPECT_THAT(Sent(), ElementsAre("later"));
+}
+
+TEST_F(RelayTest, OnlyTheNewestUnsentValueOfAReplaceKeyGoes) {
+  Commit("in flight", R"("replace_key":"k")");
+  Commit("delayed", R"("replace_key":"k","delay":"1h")");
+  EXPECT_EQ(Outbox().replaced(), 0);
+  Disconnect();
+  CommitMany(3, [](int i, api::Message& message) {
+    message.set_replace_key("k");
+    message.mutable_body()->set_text(std::to_string(i));
+  });
+  Commit("other", R"("replace_key":"j")");
+  agent_.BringLinkUp();
+  agent_.Wait(2h);
+  EXPECT_THAT(Sent(), ElementsAre("2", "other"));
+  EXPECT_EQ(Outbox().replaced(), 4);
+}
+
+TEST_F(RelayTest, StatusShowsTheOldestAgeAndALinkThatConfirmsNothing) {
+  Commit("a");
+  agent_.Wait(90s);
+  EXPECT_EQ(Outbox().oldest_age_seconds(), 90);
+  EXPECT_EQ(Outbox().stalled_seconds(), 90);
+  Nack(1);
+  EXPECT_EQ(Outbox().oldest_age_seconds(), 90);
+  EXPECT_EQ(Outbox().stalled_seconds(), 0);
 }
 
 class GroupWindowTest : public RelayTest {

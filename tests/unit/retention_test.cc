@@ -82,22 +82,24 @@ TEST_F(RetentionTest, AClockStepExpiresNothing) {
 
 class SmallStoreTest : public RetentionTest {
  protected:
-  SmallStoreTest() : RetentionTest({.max_store_bytes = kMiB}) {}
+  SmallStoreTest() : RetentionTest({.max_store_bytes = 16 * kMiB}) {}
+
+  static std::string Key(int number) { return fmt::format("{:500}", number); }
 };
 
 TEST_F(SmallStoreTest, RecordsBeyondTheirShareOfTheCapGoOldestFirst) {
   for (int i = 0; i < 2000; ++i) {
-    IsReplayed(std::to_string(i));
+    IsReplayed(Key(i));
     agent_.Wait(1ms);
   }
-  EXPECT_TRUE(IsReplayed("1999"));
-  EXPECT_TRUE(IsReplayed("1500"));
-  EXPECT_FALSE(IsReplayed("1000"));
+  EXPECT_TRUE(IsReplayed(Key(1999)));
+  EXPECT_TRUE(IsReplayed(Key(1500)));
+  EXPECT_FALSE(IsReplayed(Key(1000)));
 }
 
 TEST_F(SmallStoreTest, ChainsWithUnsentMessagesAreKeptBeyondTheirShareAndTheAgentComesToRest) {
   Transaction transaction;
-  for (int i = 0; i < 2000; ++i) transaction.Send("x", "", "", std::to_string(i));
+  for (int i = 0; i < 9000; ++i) transaction.Send("x", "", "", std::to_string(i));
   EXPECT_THAT(Ack({}, transaction), Succeeds());
   agent_.Wait(days(100));
 }

@@ -28,7 +28,7 @@ void Intake::On(const QueueInspected& event) {
 
 void Intake::On(Delivered& event) {
   With(event.epoch, [&](Feed& feed, Subscription& subscription) {
-    feed.OnDelivered(subscription, subscriptions_.QuotaOf(subscription), event);
+    feed.OnDelivered(subscription, subscriptions_.LimitOf(subscription), event);
   });
 }
 
@@ -50,11 +50,11 @@ void Intake::Advance() {
   for (auto& [id, subscription] : subscriptions_.all()) {
     if (subscription.is_local() || subscription.record().unsubscribed()) continue;
     Feed& feed = feeds_.try_emplace(id, turn_, sequencer_).first->second;
-    if (link_up_) feed.Advance(subscription, subscriptions_.QuotaOf(subscription));
+    if (link_up_) feed.Advance(subscription, subscriptions_.LimitOf(subscription));
   }
   if (link_wanted_ == feeds_.empty()) {
     link_wanted_ = !link_wanted_;
-    turn_.commands.emplace_back(WantInboundLink{link_wanted_});
+    turn_.commands.emplace_back(WantLink{Role::kInbound, link_wanted_});
   }
 }
 

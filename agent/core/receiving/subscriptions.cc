@@ -84,6 +84,8 @@ MaybeError Subscriptions::Subscribe(const std::string& application, const api::S
   Settings settings;
   RR_RETURN_IF_REFUSED(CheckBrokerName("queue", request.queue()));
   RR_RETURN_IF_REFUSED(ReadSettings(request, settings));
+  RR_RETURN_IF_REFUSED(
+      CheckLimit("max_bytes", request.max_bytes(), turn_.options.max_store_bytes / 4));
   for (const auto& [id, other] : all_) {
     const storage::SubscriptionRecord& record = other.record();
     if (record.queue() == request.queue() && record.application() != application &&

@@ -1,6 +1,7 @@
 // The stored subscriptions, all of which are also in memory.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -64,11 +65,17 @@ class Subscriptions {
   void Flush();
 
   uint64_t QuotaOf(const Subscription& subscription) const;
+  // Its quota, or less if the store is nearly full.
+  uint64_t LimitOf(const Subscription& subscription) const {
+    return std::min(QuotaOf(subscription), subscription.record().bytes() + room_);
+  }
+  void set_room(uint64_t bytes) { room_ = bytes; }
   uint32_t MaxAttemptsOf(const Subscription& subscription) const;
 
  private:
   Turn& turn_;
   Map all_;
+  uint64_t room_ = 0;
 };
 
 api::Error NotSubscribed(std::string_view application, std::string_view queue);

@@ -21,6 +21,7 @@ void Holds::Count(const HoldRecord& hold, int change) {
   storage::OutboxCounts& counts = *turn_.ledger.mutable_outbox();
   counts.set_held(counts.held() + change);
   if (hold.failed()) counts.set_failed(counts.failed() + change);
+  if (hold.delayed()) counts.set_delayed(counts.delayed() + change);
 }
 
 Holds::Held Holds::Add(storage::Slot slot, Place place) {
@@ -64,10 +65,6 @@ bool Holds::Remove(Place place) {
   }
   line->set_count(line->count() - 1);
   if (place.position == line->first_position()) line->set_first_position(place.position + 1);
-  if (!line->has_obstacle()) {
-    // It waited for an operator, who has come. The ticket gets it looked at even after a restart.
-    turn_.batch.Put(storage::TicketKey(*line->mutable_obstacle(), place.line), storage::Obstacle());
-  }
   turn_.batch.Put(LineKey(place.line), *line);
   return true;
 }

@@ -32,7 +32,7 @@ class Holds {
   // Removes the message's hold, if it has one. Returns whether its line has others.
   bool Remove(storage::Place place);
 
-  // With no obstacle, the line waits for an operator.
+  // With no obstacle, the line waits for an operator or a delay.
   void WaitFor(storage::LineId id, const storage::Obstacle* obstacle);
 
   std::optional<Held> Find(storage::Place place);

@@ -14,6 +14,10 @@ struct Queued {
   storage::OutboxRecord message;
 };
 
+inline storage::Place PlaceOf(const Queued& queued) {
+  return storage::PlaceOf(queued.slot, queued.message);
+}
+
 class Lanes {
  public:
   explicit Lanes(Turn& turn) : turn_(turn) {}

@@ -64,6 +64,15 @@ void Obstacles::Enlist(const Obstacle& obstacle, LineId line) {
   }
 }
 
+void Obstacles::Free(LineId line) {
+  // No message is ever judged to meet this obstacle, so its credit is never spent.
+  const std::string name = ObstacleName(Obstacle());
+  if (known_.try_emplace(name, Known{.backoff = turn_.NewBackoff(), .next_line = line}).second) {
+    AddCredit(name, +1);
+  }
+  Enlist(Obstacle(), line);
+}
+
 void Obstacles::Reward(const std::string& credit) {
   if (const auto known = known_.find(credit); known != known_.end()) known->second.backoff.Reset();
   AddCredit(credit, +2);

@@ -31,13 +31,16 @@ class Obstacles {
 
   explicit Obstacles(Turn& turn) : turn_(turn) {}
 
-  bool empty() const { return known_.empty(); }
+  bool any_closed() const { return next_opening_.has_value(); }
 
   Verdict Judge(storage::Slot slot, const storage::OutboxRecord& message) const;
 
   void Close(const storage::Obstacle& obstacle, const std::string& reason);
   // A line has begun to wait for the obstacle.
   void Enlist(const storage::Obstacle& obstacle, storage::LineId line);
+
+  // A line has begun to wait for nothing.
+  void Free(storage::LineId line);
 
   // `credit` is an ObstacleName, or empty.
   void Spend(const std::string& credit) { AddCredit(credit, -1); }

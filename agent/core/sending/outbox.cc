@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/core/durations.h"
 #include "agent/core/header_names.h"
 #include "agent/core/message_id.h"
 #include "agent/core/names.h"
@@ -20,6 +21,24 @@ MaybeError CheckHeaders(const ApiTable& headers) {
     }
   }
   return CheckTable("headers", StoredTable(headers), limits::kHeaderBytes);
+}
+
+MaybeError CheckSchedule(const api::Message& message) {
+  if (message.priority() >= storage::kLanes) {
+    return InvalidArgument("priority is {}; it runs from 0 to 9", message.priority());
+  }
+  if (message.has_delay()) RR_RETURN_IF_REFUSED(CheckDuration("delay", message.delay()));
+  if (message.has_ttl()) {
+    // RabbitMQ's own limit is ten years, which is the longest that a duration can be.
+    RR_RETURN_IF_REFUSED(CheckDuration("ttl", message.ttl(), Duration(1)));
+    if (ToDuration(message.ttl()) <= ToDuration(message.delay())) {
+      return InvalidArgument("the ttl would run out before the delay; both count from the commit");
+    }
+  }
+  if (!message.group().empty() && (message.has_delay() || !message.replace_key().empty())) {
+    return InvalidArgument("a message of a group takes no delay or replace_key: order wins there");
+  }
+  return CheckLimit("replace_key", message.replace_key().size(), limits::kKeyBytes);
 }
 
 void StoreProperties(const api::Message& message, storage::OutboxRecord& record) {
@@ -56,9 +75,7 @@ MaybeError CheckMessage(const api::Message& message) {
   if (message.reply_to() == "amq.rabbitmq.reply-to") {
     return InvalidArgument("direct reply-to needs the sender's own channel; name a queue instead");
   }
-  if (message.priority() >= storage::kLanes) {
-    return InvalidArgument("priority is {}; it runs from 0 to 9", message.priority());
-  }
+  RR_RETURN_IF_REFUSED(CheckSchedule(message));
   if (!message.group().empty()) RR_RETURN_IF_REFUSED(CheckName("group", message.group()));
   if (!message.headers().empty()) RR_RETURN_IF_REFUSED(CheckHeaders(message.headers()));
   return CheckLimit("body", Bytes(message.body()).size(), limits::kPayloadBytes);
@@ -85,6 +102,7 @@ std::string Outbox::Append(const std::string& application, api::Message& message
   record_.set_wall_time(turn_.wall_time);
   record_.set_max_attempts(message.max_attempts());
   StoreProperties(message, record_);
+  StoreSchedule(message);
   if (!message.group().empty()) JoinChain(message.group(), slot);
   turn_.batch.Append(slot, record_);
 
@@ -92,11 +110,26 @@ std::string Outbox::Append(const std::string& application, api::Message& message
   if (ledger.lane_floors(lane) == ledger.lane_ends(lane)) ledger.set_lane_floors(lane, slot.serial);
   ledger.set_lane_ends(lane, slot.serial + 1);
   ledger.set_last_serial(slot.serial);
-  storage::OutboxCounts& counts = *ledger.mutable_outbox();
-  counts.set_messages(counts.messages() + 1);
-  counts.set_body_bytes(counts.body_bytes() + record_.body().size());
+  catalogue_.Add(slot, record_);
+  if (record_.due() != 0) relay_.Delay(slot);
   std::string().swap(*record_.mutable_body());
   return id;
+}
+
+void Outbox::StoreSchedule(const api::Message& message) {
+  const auto after = [&](const google::protobuf::Duration& wait) {
+    return storage::ToStored(turn_.now + ToDuration(wait));
+  };
+  if (message.has_ttl()) record_.set_expires(after(message.ttl()));
+  if (ToDuration(message.delay()) > Duration::zero()) record_.set_due(after(message.delay()));
+  record_.set_droppable(message.droppable());
+  if (message.replace_key().empty()) return;
+
+  record_.set_replace_key(message.replace_key());
+  const std::optional<storage::Slot> slot =
+      catalogue_.Newest({record_.application(), record_.replace_key()});
+  const std::optional<Queued> old = slot ? relay_.Load(*slot) : std::nullopt;
+  if (old && !relay_.IsInFlight(*old)) relay_.GiveUp(*old, Fate::kReplaced);
 }
 
 void Outbox::JoinChain(const std::string& group, storage::Slot& slot) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/core/retention.h"
+#include "agent/core/sending/relay.h"
 #include "agent/protocol/errors.h"
 
 namespace rr {
@@ -16,16 +17,20 @@ size_t HeaderFrameSize(const storage::OutboxRecord& message);
 
 class Outbox {
  public:
-  Outbox(Turn& turn, Retention& retention) : turn_(turn), retention_(retention) {}
+  Outbox(Turn& turn, Retention& retention, Catalogue& catalogue, Relay& relay)
+      : turn_(turn), retention_(retention), catalogue_(catalogue), relay_(relay) {}
 
   // Takes the contents of a checked message, and returns its id.
   std::string Append(const std::string& application, api::Message& message);
 
  private:
+  void StoreSchedule(const api::Message& message);
   void JoinChain(const std::string& group, storage::Slot& slot);
 
   Turn& turn_;
   Retention& retention_;
+  Catalogue& catalogue_;
+  Relay& relay_;
   // Reused, to spare each message its allocations.
   storage::OutboxRecord record_;
 };

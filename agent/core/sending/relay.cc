@@ -23,8 +23,6 @@ size_t RouteOf(const Queued& queued) {
   return absl::HashOf(queued.slot.lane, queued.message.exchange(), queued.message.routing_key());
 }
 
-Place PlaceOf(const Queued& queued) { return storage::PlaceOf(queued.slot, queued.message); }
-
 // What is at fault when the broker closes the channel over a message.
 Obstacle::Kind Culprit(const ChannelClosed& event) {
   constexpr uint16_t kAccessRefused = 403;
@@ -60,8 +58,9 @@ Deadline Relay::NextDeadline() const {
   return unfinished_ ? turn_.now : obstacles_.NextDeadline();
 }
 
-bool Relay::HasRoom() const {
-  return emptying_ || trials_.under_way() ? window_.empty() : window_.HasRoom();
+bool Relay::HasRoom() {
+  return emptying_ || trials_.under_way() ? window_.empty()
+                                          : window_.HasRoom(pace_.Limit(turn_.now));
 }
 
 bool Relay::StepLanes() {
@@ -71,6 +70,10 @@ bool Relay::StepLanes() {
   const storage::Slot slot = next->slot;
   const LineId line = PlaceOf(*next).line;
 
+  if (GiveUpIfStale(*next)) {
+    lanes_.Pass(slot);
+    return true;
+  }
   const Obstacles::Verdict verdict = obstacles_.Judge(slot, next->message);
   const std::optional<Window::Span> in_flight = window_.SpanOf(line);
   if (holds_.HasLine(line)) {
@@ -82,7 +85,7 @@ bool Relay::StepLanes() {
   } else if (in_flight && !CanFollow(*in_flight, *next)) {
     // The confirms will wake the line. Its ticket is for the next start.
     Hold(*next);
-    Wait(line, MakeObstacle(Obstacle::ROUTE, slot, next->message));
+    Wait(line, Obstacle());
   } else if (!Send(*std::move(next), /*from_lane=*/true, "")) {
     return true;
   }
@@ -101,13 +104,14 @@ bool Relay::StepLines() {
 
   const std::optional<Window::Span> in_flight = window_.SpanOf(line);
   const auto held = in_flight ? holds_.After(in_flight->last.place) : holds_.First(line);
-  if (held && held->record.failed()) {
+  if (held && (held->record.failed() || held->record.delayed())) {
     if (!in_flight) holds_.WaitFor(line, nullptr);
     return true;
   }
   std::optional<Queued> next = held ? Load(held->slot()) : std::nullopt;
   if (!next || (in_flight && !CanFollow(*in_flight, *next))) return true;
   bytes_read_ += next->message.body().size();
+  if (GiveUpIfStale(*next)) return true;
 
   const Obstacles::Verdict verdict = obstacles_.Judge(next->slot, next->message);
   if (verdict.obstacle && !verdict.has_credit) {
@@ -142,14 +146,22 @@ bool Relay::Send(Queued next, bool from_lane, std::string credit) {
   const Place place = PlaceOf(next);
   const std::optional<Window::Span> in_flight = window_.SpanOf(place.line);
   const uint64_t settled = (in_flight ? in_flight->first.place : place).position - 1;
+  const uint64_t expires = next.message.expires();
   obstacles_.Spend(credit);
-  window_.Add({.slot = next.slot,
-               .place = place,
-               .body_bytes = next.message.body().size(),
-               .route = RouteOf(next),
-               .from_lane = from_lane,
-               .credit = std::move(credit)});
-  turn_.commands.emplace_back(Publish{epoch_.value_or(Epoch{}), std::move(next.message), settled});
+  if (window_.empty()) last_progress_ = turn_.now;
+  window_.Add(
+      {.slot = next.slot,
+       .place = place,
+       .body_bytes = next.message.body().size(),
+       .usage = &catalogue_.UsageOf(next.message.application()),
+       .indexed = IsIndexed(next.message),
+       .sent_at = turn_.now,
+       .unqueued = window_.bytes() < Pace::kMinBytes && pace_.Limit(turn_.now) == Pace::kMinBytes,
+       .route = RouteOf(next),
+       .from_lane = from_lane,
+       .credit = std::move(credit)});
+  turn_.commands.emplace_back(Publish{epoch_.value_or(Epoch{}), std::move(next.message), settled,
+                                      expires == 0 ? 0 : expires - storage::ToStored(turn_.now)});
   return true;
 }
 
@@ -173,6 +185,8 @@ void Relay::OnReturned(const Returned& event) {
 void Relay::OnConfirmed(const Confirmed& event) {
   while (const std::optional<InFlight> sent = window_.TakeConfirmed(event.tag, event.multiple)) {
     trials_.Pass();
+    last_progress_ = turn_.now;
+    pace_.OnConfirmed(sent->sent_at, turn_.now, sent->wire_bytes(), sent->unqueued);
     if (sent->returned) {
       Refuse(*sent, Obstacle::ROUTE, *sent->returned);
     } else if (event.accepted) {
@@ -200,45 +214,17 @@ void Relay::OnChannelClosed(const ChannelClosed& event) {
 void Relay::Accept(const InFlight& sent) {
   storage::OutboxCounts& counts = *turn_.ledger.mutable_outbox();
   counts.set_confirmed(counts.confirmed() + 1);
+  rate_.Count(turn_.now);
   obstacles_.Reward(sent.credit);
-  Remove(sent.slot, sent.place, sent.body_bytes);
-}
+  if (const std::optional<Queued> queued = sent.indexed ? Load(sent.slot) : std::nullopt) {
+    catalogue_.Unindex(sent.slot, queued->message);
+  }
+  catalogue_.Uncount(*sent.usage, sent.body_bytes);
+  turn_.batch.Delete(storage::OutboxKey(sent.slot));
 
-void Relay::GiveUp(const Queued& queued, storage::InboxRecord::Event fate,
-                   std::string_view reason) {
-  storage::OutboxCounts& counts = *turn_.ledger.mutable_outbox();
-  counts.set_skipped(counts.skipped() + 1);
-  fates_.Report(queued.message, fate, reason);
-  Remove(queued.slot, PlaceOf(queued), queued.message.body().size());
-  // The next mark will say that it is settled, so it must not come back after a power cut.
-  turn_.must_sync = true;
-}
-
-void Relay::Remove(storage::Slot slot, Place place, size_t body_bytes) {
-  turn_.batch.Delete(storage::OutboxKey(slot));
-  storage::OutboxCounts& counts = *turn_.ledger.mutable_outbox();
-  counts.set_messages(counts.messages() - 1);
-  counts.set_body_bytes(counts.body_bytes() - body_bytes);
-  if (holds_.Remove(place)) awake_.insert(place.line);
-  if (!halted_.empty() && !window_.SpanOf(place.line)) halted_.erase(place.line);
-}
-
-bool Relay::IsInFlight(const Queued& queued) const { return window_.Contains(PlaceOf(queued)); }
-
-bool Relay::HasFailed(const Queued& queued) {
-  const std::optional<Holds::Held> held = holds_.Find(PlaceOf(queued));
-  return held && held->record.failed();
-}
-
-void Relay::Retry(const Queued& queued) {
-  Holds::Held held = Hold(queued);
-  held.record.clear_failed();
-  held.record.clear_attempts();
-  holds_.Update(held);
-  Wait(held.place.line, MakeObstacle(Obstacle::ROUTE, queued.slot, queued.message));
-  awake_.insert(held.place.line);
-  obstacles_.OpenDue(/*early=*/true);
-  turn_.must_sync = true;
+  const LineId line = sent.place.line;
+  if (holds_.Remove(sent.place)) awake_.insert(line);
+  if (!halted_.empty() && !window_.SpanOf(line)) halted_.erase(line);
 }
 
 void Relay::Refuse(const InFlight& sent, Obstacle::Kind kind, const std::string& reason) {
@@ -295,18 +281,6 @@ std::optional<Queued> Relay::Load(storage::Slot slot) {
   std::optional<storage::OutboxRecord> message = turn_.batch.Get(storage::OutboxKey(slot));
   if (!message) return std::nullopt;
   return Queued{slot, *std::move(message)};
-}
-
-void Relay::Report(api::OutboxStatus& status) const {
-  const storage::OutboxCounts& counts = turn_.ledger.outbox();
-  status.set_pending(counts.messages() - counts.failed());
-  status.set_failed(counts.failed());
-  status.set_in_flight(window_.size());
-  status.set_held(counts.held() - counts.failed());
-  status.set_body_bytes(counts.body_bytes());
-  status.set_confirmed(counts.confirmed());
-  status.set_skipped(counts.skipped());
-  obstacles_.Report(status);
 }
 
 }  // namespace rr

@@ -14,15 +14,24 @@
 #include "agent/core/sending/holds.h"
 #include "agent/core/sending/lanes.h"
 #include "agent/core/sending/obstacles.h"
+#include "agent/core/sending/pace.h"
 #include "agent/core/sending/trials.h"
 #include "agent/core/sending/window.h"
 
 namespace rr {
 
+// The ways for a message to leave the outbox unsent.
+enum class Fate : uint8_t { kSkipped, kExpired, kDropped, kReplaced };
+
 class Relay {
  public:
-  Relay(Turn& turn, Fates& fates)
-      : turn_(turn), fates_(fates), lanes_(turn), holds_(turn), obstacles_(turn) {}
+  Relay(Turn& turn, Catalogue& catalogue, Fates& fates)
+      : turn_(turn),
+        catalogue_(catalogue),
+        fates_(fates),
+        lanes_(turn),
+        holds_(turn),
+        obstacles_(turn) {}
 
   void OnLinkUp(const LinkUp& event) { frame_max_ = event.frame_max; }
   void OnLinkDown() { LoseChannel(); }
@@ -44,14 +53,18 @@ class Relay {
   // Gives a failed message its attempts back.
   void Retry(const Queued& queued);
   // Takes a message that is not in flight out of the outbox, unsent.
-  void GiveUp(const Queued& queued, storage::InboxRecord::Event fate, std::string_view reason);
+  void GiveUp(const Queued& queued, Fate fate);
+  // Keeps a new message back until its timer fires.
+  void Delay(storage::Slot slot);
+  // Ends a bounded number of delays and ttls.
+  void FireTimers();
 
   size_t in_flight() const { return window_.size(); }
-  bool has_obstacles() const { return !obstacles_.empty(); }
-  void Report(api::OutboxStatus& status) const;
+  bool has_obstacles() const { return obstacles_.any_closed(); }
+  void Report(api::OutboxStatus& status);
 
  private:
-  bool HasRoom() const;
+  bool HasRoom();
   // Each deals with one message or line, and returns false if there is none.
   bool StepLanes();
   bool StepLines();
@@ -66,15 +79,24 @@ class Relay {
   void Refuse(const InFlight& sent, storage::Obstacle::Kind kind, const std::string& reason);
   void Refuse(const Queued& queued, const storage::Obstacle& obstacle, const std::string& reason);
   void LoseChannel();
-  void Remove(storage::Slot slot, storage::Place place, size_t body_bytes);
+  // Gives the message up if it has expired, or a newer one has its replace_key.
+  bool GiveUpIfStale(const Queued& queued);
+  // Has the line looked at soon, at no cost in memory.
+  void Free(storage::LineId line);
+  Duration OldestAge();
 
   Turn& turn_;
+  Catalogue& catalogue_;
   Fates& fates_;
   Lanes lanes_;
   Holds holds_;
   Obstacles obstacles_;
   Trials trials_;
   Window window_;
+  Pace pace_;
+  ConfirmRate rate_;
+  // The last confirm, or the publish that ended a pause.
+  Stamp last_progress_;
 
   std::optional<Epoch> epoch_;
   uint32_t frame_max_ = 0;

@@ -8,7 +8,7 @@
 namespace rr {
 
 void Window::Add(InFlight message) {
-  bytes_ += message.body_bytes;
+  bytes_ += message.wire_bytes();
   CHECK(tag_by_place_.emplace(message.place, ++last_tag_).second) << "published twice at once";
   if (message.from_lane) from_lanes_.insert(message.slot);
   by_tag_.emplace_hint(by_tag_.end(), last_tag_, std::move(message));
@@ -31,7 +31,7 @@ std::optional<InFlight> Window::TakeConfirmed(uint64_t tag, bool multiple) {
   by_tag_.erase(entry);
   tag_by_place_.erase(message.place);
   from_lanes_.erase(message.slot);
-  bytes_ -= message.body_bytes;
+  bytes_ -= message.wire_bytes();
   return message;
 }
 

@@ -8,7 +8,7 @@
 
 #include "absl/container/btree_map.h"
 #include "absl/container/btree_set.h"
-#include "base/units.h"
+#include "agent/core/sending/catalogue.h"
 #include "storage/keys.h"
 
 namespace rr {
@@ -17,6 +17,11 @@ struct InFlight {
   storage::Slot slot;
   storage::Place place;
   size_t body_bytes = 0;
+  Catalogue::Usage* usage = nullptr;
+  bool indexed = false;
+  Stamp sent_at;
+  // Little else was in flight when it was sent.
+  bool unqueued = false;
   // Equal for messages that take the same way out.
   size_t route = 0;
   // Read from its lane, not from a line of held messages.
@@ -25,13 +30,14 @@ struct InFlight {
   std::string credit;
   // Why the broker sent it back, if it did.
   std::optional<std::string> returned;
+
+  // Roughly.
+  size_t wire_bytes() const { return body_bytes + 200; }
 };
 
 class Window {
  public:
   static constexpr size_t kMaxMessages = 4096;
-  // The message that takes the window past this is the last to be let in.
-  static constexpr size_t kMaxBytes = 4 * kMiB;
 
   // The first and the last of a line's messages in flight.
   struct Span {
@@ -41,7 +47,9 @@ class Window {
 
   bool empty() const { return by_tag_.empty(); }
   size_t size() const { return by_tag_.size(); }
-  bool HasRoom() const { return size() < kMaxMessages && bytes_ < kMaxBytes; }
+  size_t bytes() const { return bytes_; }
+  // The message that takes the window past `max_bytes` is the last to be let in.
+  bool HasRoom(size_t max_bytes) const { return size() < kMaxMessages && bytes_ < max_bytes; }
 
   // Gives the message the next delivery tag.
   void Add(InFlight message);
