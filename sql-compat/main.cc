@@ -26,7 +26,7 @@ DEFINE_string(task_table, "task", "Likewise");
 DEFINE_string(consume_table, "consume_record", "Likewise");
 DEFINE_string(fail_table, "consume_fail_record", "Likewise");
 DEFINE_string(state_table, "app_state", "Likewise");
-DEFINE_string(gateway_table, "gateway", "The name of the table that numbers the gateways");
+DEFINE_string(gateway_table, "rr_gateway", "The name of the table that numbers the gateways");
 DEFINE_string(queue, "", "import: the queue whose messages the rows stand for");
 DEFINE_string(application, "", "import: the consumer's name at the agent, if it has changed");
 DEFINE_string(max_store_size, "1GiB", "import: the agent's setting, which the records must fit");

@@ -199,7 +199,7 @@ Table ConsumeRecords(const TableOptions& options) {
   table.AddTimes("When it was acked or skipped (UTC)",
                  [](Row row) { return row.record.wall_time(); });
   table.AddGateway();
-  table.AddExtra({"queue", "VARBINARY(255) NOT NULL DEFAULT ''", "The queue that it came from"},
+  table.AddExtra({"queue", kShortBytes, "The queue that it came from"},
                  [](Row row) { return Binary{row.name.queue}; });
   table.AddExtra({"skipped", kCode, "1 if an operator skipped it"}, [](Row row) {
     return row.record.state() == storage::ConsumeRecord::SKIPPED ? 1U : 0U;
