@@ -84,10 +84,12 @@ class Header {
 absl::Status ReadBatchOutput(std::istream& input, const std::vector<BatchColumn>& wanted,
                              const std::function<absl::Status(const BatchRow&)>& visit) {
   Header header;
+  bool any_row = false;
   const auto take = [&](const std::string& line) {
     // The names come again where the output of two queries has been joined.
     if (absl::StripAsciiWhitespace(line).empty() || line == header.line()) return absl::OkStatus();
     if (header.line().empty()) return header.Read(line, wanted);
+    any_row = true;
     const absl::StatusOr<BatchRow> row = header.Pick(line);
     return row.ok() ? visit(*row) : row.status();
   };
@@ -101,6 +103,7 @@ absl::Status ReadBatchOutput(std::istream& input, const std::vector<BatchColumn>
   }
   if (input.bad()) return SystemError("cannot read it");
   if (header.line().empty()) return Invalid("it is empty, so the query failed or found no rows");
+  if (!any_row) return Invalid("no row follows the column names; lines must end in LF or CRLF");
   return absl::OkStatus();
 }
 

@@ -76,7 +76,7 @@ absl::StatusOr<ConsumedIds> ReadConsumedIds(std::istream& input, const std::stri
                        {"create_time", /*required=*/false},
                        {"queue", /*required=*/false}},
                       [&](const BatchRow& row) { return AddRow(row, queue, application, all); }));
-  if (all.ids.empty() && all.of_other_queues > 0) {
+  if (all.ids.empty()) {
     return Invalid("every row names a queue other than {}", queue);
   }
   return all;

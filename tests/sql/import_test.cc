@@ -183,6 +183,7 @@ TEST_F(ImportTest, BadInputNamesItsLineAndImportsNothing) {
   const std::string good = ManyRows(1);
   for (const auto& [input, error] : std::vector<std::pair<std::string, std::string>>{
            {"", "it is empty"},
+           {kNames, "no row follows"},
            {"1\tp\tapp\n", "line 1: there is no column message_id"},
            {"message_id\t" + kNames, "2 columns named message_id"},
            {good + "2\tp\n", "line 3: expected 4 fields"},
