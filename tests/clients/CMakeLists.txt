@@ -1,0 +1,14 @@
+rr_program(rr-meter SOURCES ${PROJECT_SOURCE_DIR}/tools/examples/meter.cc LINK rr_client)
+
+rr_program(clients-tests
+  SOURCES examples_test.cc packaging_test.cc python_test.cc
+  LINK rr_harness GTest::gmock_main)
+add_dependencies(clients-tests rr-meter rr_sync_faults)
+target_compile_definitions(clients-tests PRIVATE
+  RR_BUILD_DIR="${PROJECT_BINARY_DIR}" RR_VERSION="${PROJECT_VERSION}")
+
+foreach(suite Examples Packaging Python)
+  string(TOLOWER ${suite} name)
+  add_test(NAME ${name} COMMAND clients-tests --gtest_filter=*${suite}*.*)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endforeach()
