@@ -14,8 +14,8 @@ class Packaging : public ::testing::Test {
  protected:
   static std::string Package(const std::string& name) {
     static const TempDir dir;
-    static const std::string log =
-        Output({"cpack", "--config", RR_BUILD_DIR "/CPackConfig.cmake", "-B", dir.path()});
+    static const std::string log = Output(
+        {"cpack", "--config", std::string(RR_BUILD_DIR) + "/CPackConfig.cmake", "-B", dir.path()});
     for (const fs::path& file : fs::directory_iterator(dir.path())) {
       if (file.filename().string().starts_with(name + "_" RR_VERSION "_")) return file;
     }
