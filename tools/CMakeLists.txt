@@ -1,10 +1,15 @@
 rr_library(rr_dump
   PROTO dump/rows.proto
-  SOURCES dump/inbox_views.cc dump/printer.cc dump/views.cc
+  SOURCES dump/find.cc dump/inbox_views.cc dump/printer.cc dump/views.cc
   PUBLIC rr_storage rr_tables)
 rr_program(rr-dump SOURCES dump/main.cc LINK rr_dump rr_process)
 
-rr_program(rr-ctl SOURCES ctl/main.cc ctl/status_screen.cc LINK rr_client rr_process)
+rr_library(rr_ctl
+  PROTO ctl/reports.proto
+  SOURCES ctl/arguments.cc ctl/console.cc ctl/health.cc ctl/input.cc ctl/line_sender.cc
+          ctl/messages.cc ctl/monitor.cc ctl/repairs.cc ctl/requests.cc ctl/status_screen.cc
+  PUBLIC rr_client rr_process Threads::Threads)
+rr_program(rr-ctl SOURCES ctl/main.cc LINK rr_ctl)
 
 rr_program(rr-bench SOURCES bench/commit_bench.cc bench/main.cc LINK rr_client rr_process)
 

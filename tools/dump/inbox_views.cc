@@ -16,6 +16,8 @@ const char* StateOf(const InboxEntry& entry) {
   return entry.waits_for().empty() ? "ready" : "held";
 }
 
+}  // namespace
+
 InboxRow RowOf(View& view, const storage::SubscriptionRecord& subscription, storage::InboxSlot slot,
                const InboxEntry& entry) {
   storage::InboxRecord message =
@@ -43,7 +45,19 @@ InboxRow RowOf(View& view, const storage::SubscriptionRecord& subscription, stor
   return row;
 }
 
-}  // namespace
+ConsumedRow RowOf(View& view, const storage::ConsumeName& name,
+                  const storage::ConsumeRecord& record) {
+  ConsumedRow row;
+  row.set_message_id(AsText(name.id));
+  row.set_application(AsText(name.application));
+  row.set_queue(AsText(name.queue));
+  row.set_producer(AsText(name.producer));
+  row.set_skipped(record.state() == storage::ConsumeRecord::SKIPPED);
+  row.set_state(row.skipped() ? "skipped" : "consumed");
+  row.set_time(record.wall_time());
+  row.set_age_ms(view.AgeMs(record.stamp()));
+  return row;
+}
 
 absl::Status ShowInbox(View& view) {
   std::map<storage::SubscriptionId, storage::SubscriptionRecord> subscriptions;
@@ -55,7 +69,7 @@ absl::Status ShowInbox(View& view) {
   for (auto cursor = view.reader.Scan(storage::EntryRange()); cursor.Next();) {
     const storage::InboxSlot slot = storage::ParseInboxKey(cursor.key());
     const InboxRow row = RowOf(view, subscriptions[slot.subscription], slot, cursor.record());
-    view.printer.Row(row, [&] {
+    view.Show(row, [&] {
       return Cells{row.message_id(),
                    row.application(),
                    row.queue(),
@@ -72,26 +86,14 @@ absl::Status ShowInbox(View& view) {
 }
 
 absl::Status ShowConsumed(View& view) {
-  view.printer.Heading({"ID", "APPLICATION", "QUEUE", "PRODUCER", "OUTCOME", "AGE"});
+  view.printer.Heading({"ID", "APPLICATION", "QUEUE", "PRODUCER", "STATE", "AGE"});
   for (auto cursor = view.reader.Scan(storage::ConsumeRange()); cursor.Next();) {
     const storage::ConsumeRecord record = cursor.record();
     if (!storage::IsFinished(record)) continue;
-    const storage::ConsumeName name = storage::ParseConsumeKey(cursor.key());
-    ConsumedRow row;
-    row.set_message_id(AsText(name.id));
-    row.set_application(AsText(name.application));
-    row.set_queue(AsText(name.queue));
-    row.set_producer(AsText(name.producer));
-    row.set_skipped(record.state() == storage::ConsumeRecord::SKIPPED);
-    row.set_time(record.wall_time());
-    row.set_age_ms(view.AgeMs(record.stamp()));
-    view.printer.Row(row, [&] {
-      return Cells{row.message_id(),
-                   row.application(),
-                   row.queue(),
-                   row.producer(),
-                   row.skipped() ? "skipped" : "consumed",
-                   Age(row.age_ms())};
+    const ConsumedRow row = RowOf(view, storage::ParseConsumeKey(cursor.key()), record);
+    view.Show(row, [&] {
+      return Cells{row.message_id(), row.application(), row.queue(),
+                   row.producer(),   row.state(),       Age(row.age_ms())};
     });
   }
   return absl::OkStatus();

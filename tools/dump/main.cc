@@ -1,6 +1,5 @@
+#include <fmt/format.h>
 #include <gflags/gflags.h>
-
-#include <map>
 
 #include "base/program.h"
 #include "base/status.h"
@@ -8,54 +7,86 @@
 
 DEFINE_string(data_dir, "", "The store's directory");
 DEFINE_bool(json, false, "Print one JSON object a line");
+DEFINE_string(application, "", "Only this application's");
+DEFINE_string(group, "", "Only this group's; empty for the ungrouped");
+DEFINE_string(state, "", "Only those in this state");
+DEFINE_string(exchange, "", "Only those sent to this exchange; empty for the default one");
+DEFINE_string(routing_key, "", "Only those with this routing key");
+DEFINE_string(queue, "", "Only those from this queue");
 
 namespace rr::dump {
 namespace {
 
 constexpr std::string_view kUsage = R"(Shows a stopped or live store, and never changes it.
 
-  rr-dump --data_dir=/var/lib/rr outbox
-
-Commands:
-  summary    Counts
-  outbox     Messages that the broker has not confirmed, in sending order
-  inbox      Messages that no application has acked, in order of arrival
-  sequences  The newest message of each group
-  consumed   The ids of messages that have taken effect
-  state      Applications' keys
-  verify     Checks every checksum and record; exits 1 on damage
+  rr-dump --data_dir=/var/lib/rr outbox --state=failed
 )";
 
-using Command = absl::Status (*)(View&);
+using States = std::vector<std::string_view>;
 
-Command FindCommand(const std::vector<std::string>& words) {
-  const std::map<std::string, Command> commands = {
-      {"summary", ShowSummary},     {"outbox", ShowOutbox},     {"inbox", ShowInbox},
-      {"sequences", ShowSequences}, {"consumed", ShowConsumed}, {"state", ShowState},
-      {"verify", ShowFaults}};
-  if (words.size() == 1 && commands.contains(words[0])) return commands.at(words[0]);
-  UsageError("expected one of summary, outbox, inbox, sequences, consumed, state and verify");
+Filter ReadFilter(const States& states) {
+  const Filter::Wanted state = GivenFlag("state");
+  if (state && std::find(states.begin(), states.end(), *state) == states.end()) {
+    UsageError(
+        fmt::format("--state: expected one of {}, not \"{}\"", fmt::join(states, ", "), *state));
+  }
+  return {.application = GivenFlag("application"),
+          .group = GivenFlag("group"),
+          .state = state,
+          .queue = GivenFlag("queue"),
+          .exchange = GivenFlag("exchange"),
+          .routing_key = GivenFlag("routing_key")};
 }
 
-absl::Status Run(Command command, const std::string& data_dir) {
-  const auto store = storage::Store::OpenSnapshot(data_dir);
+absl::Status Run(const std::function<absl::Status(View&)>& show, const Filter& filter) {
+  const auto store = storage::Store::OpenSnapshot(RequiredFlag("data_dir"));
   RR_RETURN_IF_ERROR(store.status());
   const auto boot_id = ReadBootId();
   RR_RETURN_IF_ERROR(boot_id.status());
 
-  View view{.store = *store, .reader = storage::Reader(*store), .printer = Printer(FLAGS_json)};
+  View view{.store = *store,
+            .reader = storage::Reader(*store),
+            .filter = filter,
+            .printer = Printer(FLAGS_json)};
   view.ledger = view.reader.Get(storage::LedgerKey()).value_or(storage::Ledger());
   const ClockReading clocks = ReadClocks();
   view.now = storage::StoreClock(view.ledger.clock(), *boot_id, clocks).At(clocks);
-  RR_RETURN_IF_ERROR(command(view));
+  RR_RETURN_IF_ERROR(show(view));
   return view.reader.status();
+}
+
+auto Showing(absl::Status (*show)(View&), const States& states = {}) {
+  return [=](const Operands&) { return Run(show, ReadFilter(states)); };
+}
+
+absl::Status RunFind(const Operands& id) {
+  return Run([&](View& view) { return Find(view, id[0]); }, {});
+}
+
+std::vector<Command> Commands() {
+  return {
+      {"summary", "", "Counts", "", Showing(ShowSummary)},
+      {"outbox", "", "Unconfirmed messages, in sending order: pending, held or failed",
+       "application group state exchange routing_key",
+       Showing(ShowOutbox, {"pending", "held", "failed"})},
+      {"inbox", "", "Unacked messages, in order of arrival: ready, held or failed",
+       "application group state queue exchange routing_key",
+       Showing(ShowInbox, {"ready", "held", "failed"})},
+      {"find", "ID", "Where a message is, what it waits for and what to do", "", RunFind},
+      {"sequences", "", "The newest message of each group", "application group",
+       Showing(ShowSequences)},
+      {"consumed", "", "The ids of finished messages: consumed or skipped",
+       "application state queue", Showing(ShowConsumed, {"consumed", "skipped"})},
+      {"state", "", "Applications' keys", "application", Showing(ShowState)},
+      {"verify", "", "Checks every checksum and record; exits 1 on damage", "",
+       Showing(ShowFaults)},
+  };
 }
 
 }  // namespace
 }  // namespace rr::dump
 
 int main(int argc, char** argv) {
-  const auto words = rr::StartProgram({"rr-dump", rr::dump::kUsage, __FILE__}, argc, argv);
-  const auto command = rr::dump::FindCommand(words);
-  return rr::ExitStatus(rr::dump::Run(command, rr::RequiredFlag("data_dir")));
+  return rr::RunCommand({"rr-dump", rr::dump::kUsage, __FILE__}, "data_dir json",
+                        rr::dump::Commands(), argc, argv);
 }

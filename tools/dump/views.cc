@@ -42,6 +42,8 @@ void CountInbox(View& view, Summary& summary) {
   summary.set_consume_records(finished);
 }
 
+}  // namespace
+
 OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
   OutboxRow row;
   row.set_message_id(message.id());
@@ -66,8 +68,6 @@ OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
   }
   return row;
 }
-
-}  // namespace
 
 absl::Status ShowSummary(View& view) {
   const storage::OutboxCounts& counts = view.ledger.outbox();
@@ -113,7 +113,7 @@ absl::Status ShowOutbox(View& view) {
   for (uint32_t lane = storage::kLanes; lane-- > 0;) {
     for (auto cursor = view.reader.Scan(storage::OutboxRange({lane, 0})); cursor.Next();) {
       const OutboxRow row = RowOf(view, storage::ParseOutboxKey(cursor.key()), cursor.record());
-      view.printer.Row(row, [&] {
+      view.Show(row, [&] {
         return Cells{row.message_id(),  row.application(),
                      row.state(),       row.exchange(),
                      row.routing_key(), row.group(),
@@ -138,7 +138,7 @@ absl::Status ShowSequences(View& view) {
     row.set_message_id(head.message_id());
     row.set_time(head.wall_time());
     row.set_age_ms(view.AgeMs(head.stamp()));
-    view.printer.Row(row, [&] {
+    view.Show(row, [&] {
       return Cells{row.application(), row.group(), to_string(row.position()), row.message_id(),
                    Age(row.age_ms())};
     });
@@ -156,7 +156,7 @@ absl::Status ShowState(View& view) {
     row.set_key(AsText(name.name));
     row.set_version(record.version());
     SetBytes(*row.mutable_value(), std::move(*record.mutable_value()));
-    view.printer.Row(row, [&] {
+    view.Show(row, [&] {
       return Cells{row.application(), row.key(), to_string(row.version()),
                    Preview(Bytes(row.value()))};
     });
