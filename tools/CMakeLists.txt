@@ -7,7 +7,8 @@ rr_program(rr-dump SOURCES dump/main.cc LINK rr_dump rr_process)
 rr_library(rr_ctl
   PROTO ctl/reports.proto
   SOURCES ctl/arguments.cc ctl/console.cc ctl/health.cc ctl/input.cc ctl/line_sender.cc
-          ctl/messages.cc ctl/monitor.cc ctl/repairs.cc ctl/requests.cc ctl/status_screen.cc
+          ctl/monitor.cc ctl/receive.cc ctl/repairs.cc ctl/requests.cc ctl/send.cc
+          ctl/status_screen.cc
   PUBLIC rr_client rr_process Threads::Threads)
 rr_program(rr-ctl SOURCES ctl/main.cc LINK rr_ctl)
 

@@ -10,7 +10,7 @@ absl::Status ShowStatus(const Operands& none);
 absl::Status CheckHealth(const Operands& none);
 absl::Status Drain(const Operands& none);
 
-// messages.cc
+// send.cc and receive.cc
 absl::Status Send(const Operands& body);
 absl::Status Receive(const Operands& queue);
 

@@ -59,7 +59,7 @@ std::optional<std::string_view> Input::NextLine(Duration patience) {
     searched_ = std::min(buffer_.find('\n', searched_), buffer_.size());
     if (searched_ < buffer_.size() || at_end_ || searched_ - taken_ > kLongestLine) {
       const std::string_view line = TakeLine(searched_);
-      if (status_.ok() && line.find_first_not_of(" \t\r") != std::string_view::npos) return line;
+      if (status_.ok() && line.find_first_not_of(" \t") != std::string_view::npos) return line;
     } else if (std::exchange(has_read, true) || !Read(patience)) {
       break;
     }
@@ -81,6 +81,8 @@ std::string_view Input::TakeLine(size_t end) {
         "line {} has a NUL byte; convert UTF-16 to UTF-8, and send binary data "
         "without --lines",
         line_number_);
+  } else if (line.find('\r') != std::string_view::npos) {
+    status_ = Invalid("line {} has a CR inside it; lines must end in LF or CRLF", line_number_);
   }
   return line;
 }
