@@ -50,7 +50,7 @@ class Handover {
   Handover(Client& agent, const api::ReceiveReply& batch) : agent_(agent), batch_(batch) {}
 
   absl::Status Run() {
-    const absl::Status printed = PrintAll();
+    absl::Status printed = PrintAll();
     RR_RETURN_IF_ERROR(AckPrinted());
     return printed;
   }
