@@ -85,7 +85,8 @@ absl::Status ReadFlagFile(const std::string& path) {
   if (!file) return SystemError("cannot read the flag file {}", path);
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
-    const std::string flag(absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xef\xbb\xbf")));
+    const std::string flag(
+        absl::StripAsciiWhitespace(absl::StripPrefix(line, std::string(kByteOrderMark))));
     if (flag.empty() || flag.starts_with('#')) continue;
     RR_RETURN_IF_ERROR(Explain(fmt::format("{}, line {}", path, number), SetFlag(flag)));
   }

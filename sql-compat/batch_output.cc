@@ -95,7 +95,7 @@ absl::Status ReadBatchOutput(std::istream& input, const std::vector<BatchColumn>
   };
   std::string line;
   for (uint64_t number = 1; std::getline(input, line); ++number) {
-    if (number == 1 && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    if (number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     if (line.ends_with('\r')) line.pop_back();
     if (const absl::Status status = take(line); !status.ok()) {
       return Explain(fmt::format("line {}", number), status);

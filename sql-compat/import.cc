@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "storage/batch.h"
+#include "storage/expiry.h"
 #include "storage/inbox_keys.h"
 #include "storage/store_clock.h"
 
@@ -16,10 +17,7 @@ using storage::ConsumeRecord;
 using storage::ExpiryPage;
 
 constexpr ExpiryPage::Kind kKind = ExpiryPage::CONSUME_RECORDS;
-// These three follow agent/core/retention.cc.
-constexpr size_t kKeysPerPage = 512;
-constexpr size_t kOverheadBytes = 24;
-constexpr uint64_t kPercentOfStore = 10;
+constexpr uint64_t kPercentOfStore = storage::PercentOfCap(kKind);
 
 storage::Key<ConsumeRecord> KeyOf(const ConsumedId& id) {
   return {storage::Family::kHistory, id.key};
@@ -86,7 +84,7 @@ class Importer {
   }
 
   uint64_t ListedBytes(const ConsumedId& id) const {
-    return 2 * id.key.size() + RecordOf(id).ByteSizeLong() + kOverheadBytes;
+    return storage::ExpiringBytes(id.key, RecordOf(id).ByteSizeLong());
   }
 
   storage::Batch batch_;
@@ -110,7 +108,7 @@ absl::StatusOr<ImportReport> Import(storage::Store& store, std::vector<ConsumedI
         kPercentOfStore, report->needed_mebibytes);
   }
   for (std::span<const ConsumedId> rest = ids; !rest.empty();) {
-    const auto page = rest.first(std::min(rest.size(), kKeysPerPage));
+    const auto page = rest.first(std::min<size_t>(rest.size(), storage::kKeysPerExpiryPage));
     rest = rest.subspan(page.size());
     RR_RETURN_IF_ERROR(importer.WritePage(
         page, rest.empty() ? storage::Durability::kSynced : storage::Durability::kBuffered));

@@ -4,13 +4,18 @@ find_package(GTest CONFIG REQUIRED)
 add_compile_options(-O0)
 add_subdirectory(support)
 
+# Tests that wait on deadlines run one at a time.
+function(rr_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 RESOURCE_LOCK cpu)
+endfunction()
+
 # One process for each suite, so that its tests can share a broker. Set GTEST_FILTER to run a few.
 function(rr_suite name)
   cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
-  list(TRANSFORM arg_SOURCES PREPEND ${name}/)
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/tests/${name}/)
   rr_program(${name}-tests SOURCES ${arg_SOURCES} LINK rr_core_harness GTest::gmock_main ${arg_LINK})
-  add_test(NAME ${name} COMMAND ${name}-tests --gtest_random_seed=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 RESOURCE_LOCK cpu)
+  rr_test(${name} ${name}-tests --gtest_random_seed=1)
 endfunction()
 
 rr_suite(unit
@@ -27,5 +32,11 @@ set_tests_properties(field PROPERTIES ENVIRONMENT GTEST_FILTER=-SlowLinkTest.*)
 add_test(NAME slow-link COMMAND field-tests --gtest_filter=SlowLinkTest.*)
 set_tests_properties(slow-link PROPERTIES TIMEOUT 900 COST 1000)
 
-add_test(NAME demo COMMAND rr-demo)
-set_tests_properties(demo PROPERTIES TIMEOUT 300 RESOURCE_LOCK cpu)
+rr_suite(tools SOURCES operator_test.cc status_test.cc traffic_test.cc LINK rr_ctl)
+if(RR_SQL_COMPAT)
+  rr_suite(sql
+    SOURCES database.cc export_test.cc import_test.cc reload_test.cc sample_store.cc
+    LINK absl::strings)
+endif()
+add_subdirectory(clients)
+rr_test(demo rr-demo)

@@ -10,13 +10,16 @@
 namespace rr {
 namespace {
 
+using google::protobuf::util::TimeUtil;
+
 constexpr uint32_t kCallId = UINT32_MAX;
 constexpr Duration kReconnectDelay{50};
 
 bool IsRepeatable(const api::Request& request) {
   if (request.has_commit()) return !request.commit().idempotency_key().empty();
   // An operator's request would answer differently the second time.
-  return !request.has_retry() && !request.has_skip() && !request.has_release();
+  return !request.has_retry() && !request.has_skip() && !request.has_release() &&
+         !request.has_backup();
 }
 
 template <class Reply>
@@ -125,8 +128,21 @@ absl::StatusOr<api::ReceiveReply> Client::Receive(const std::string& queue, uint
   api::Receive& receive = *request.mutable_receive();
   receive.set_queue(queue);
   receive.set_max(max);
-  *receive.mutable_wait() = google::protobuf::util::TimeUtil::MillisecondsToDuration(wait.count());
+  *receive.mutable_wait() = TimeUtil::MillisecondsToDuration(wait.count());
   return Unwrap(Call(std::move(request)), &api::Response::mutable_receive);
+}
+
+absl::Status Client::Unsubscribe(const std::string& queue) {
+  api::Request request;
+  request.mutable_unsubscribe()->set_queue(queue);
+  return Call(std::move(request)).status();
+}
+
+absl::Status Client::Extend(const api::Delivery& delivery, Duration lease) {
+  api::Request request;
+  request.mutable_extend()->set_receipt(delivery.receipt());
+  *request.mutable_extend()->mutable_lease() = TimeUtil::MillisecondsToDuration(lease.count());
+  return Call(std::move(request)).status();
 }
 
 absl::Status Client::Nack(const api::Delivery& delivery, const std::string& error) {

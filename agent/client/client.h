@@ -42,6 +42,8 @@ class Client {
   absl::Status Subscribe(const std::string& queue);
   absl::StatusOr<api::ReceiveReply> Receive(const std::string& queue, uint32_t max, Duration wait);
   absl::Status Nack(const api::Delivery& delivery, const std::string& error);
+  absl::Status Extend(const api::Delivery& delivery, Duration lease);
+  absl::Status Unsubscribe(const std::string& queue);
 
   // Hands each delivery to `handler`, and commits its transaction with the ack. A commit that is
   // refused is a nack. The handler may call this client, and sees the writes of earlier deliveries.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/expiry.h"
+
 namespace rr {
 namespace {
 
@@ -13,9 +15,6 @@ using storage::ToStamp;
 constexpr auto kKinds = std::to_array({ExpiryPage::CONSUME_RECORDS, ExpiryPage::IDEMPOTENCY_KEYS,
                                        ExpiryPage::CHAINS, ExpiryPage::STRANDS});
 constexpr size_t kRecordsPerSweep = 512;
-constexpr int kKeysPerPage = 512;
-// What RocksDB adds to a record and its listing.
-constexpr size_t kOverheadBytes = 24;
 
 // Sweeps start this late, so that a trickle of expiries does not keep the disk awake.
 Duration Slack(Duration period) { return std::min<Duration>(period / 10, std::chrono::hours(1)); }
@@ -24,27 +23,27 @@ Duration Slack(Duration period) { return std::min<Duration>(period / 10, std::ch
 
 Retention::Retention(Turn& turn) : turn_(turn) {
   const CoreOptions& options = turn.options;
-  const uint64_t percent = options.max_store_bytes / 100;
-  queues_[ExpiryPage::CONSUME_RECORDS] = {options.consume_retention, 10 * percent};
-  queues_[ExpiryPage::IDEMPOTENCY_KEYS] = {options.idempotency_retention, 5 * percent};
-  queues_[ExpiryPage::CHAINS] = {options.sequence_retention, 3 * percent};
-  queues_[ExpiryPage::STRANDS] = {options.consume_retention, 2 * percent};
+  queues_[ExpiryPage::CONSUME_RECORDS].period = options.consume_retention;
+  queues_[ExpiryPage::IDEMPOTENCY_KEYS].period = options.idempotency_retention;
+  queues_[ExpiryPage::CHAINS].period = options.sequence_retention;
+  queues_[ExpiryPage::STRANDS].period = options.consume_retention;
   turn.ledger.mutable_expiring_bytes()->Resize(kKinds.size(), 0);
   for (const Kind kind : kKinds) {
+    queues_[kind].max_bytes = options.max_store_bytes / 100 * storage::PercentOfCap(kind);
     if (turn.ledger.expiring_bytes(kind) > 0) SweepPages(kind, /*budget=*/0);
   }
 }
 
 void Retention::List(Kind kind, const std::string& key, size_t value_bytes) {
   ++queues_[kind].listed;
-  List(kind, turn_.now, key, 2 * key.size() + value_bytes + kOverheadBytes);
+  List(kind, turn_.now, key, storage::ExpiringBytes(key, value_bytes));
 }
 
 void Retention::List(Kind kind, Stamp stamp, const std::string& key, size_t bytes) {
   ExpiryPage& page = pages_[{kind, stamp}];
   page.add_keys(key);
   page.set_bytes(page.bytes() + bytes);
-  if (page.keys_size() == kKeysPerPage) Flush();
+  if (page.keys_size() == storage::kKeysPerExpiryPage) Flush();
 }
 
 void Retention::Flush() {

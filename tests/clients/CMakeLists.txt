@@ -9,6 +9,5 @@ target_compile_definitions(clients-tests PRIVATE
 
 foreach(suite Examples Packaging Python)
   string(TOLOWER ${suite} name)
-  add_test(NAME ${name} COMMAND clients-tests --gtest_filter=*${suite}*.*)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  rr_test(${name} clients-tests --gtest_filter=*${suite}*.*)
 endforeach()

@@ -20,14 +20,18 @@ struct FaultProxy::Pipe {
     std::string bytes;
   };
 
-  bool wants_input() const { return packets.size() < kMaxPackets && !ended && !stalled; }
+  bool wants_input(const Line& line) const {
+    const bool has_room = packets.size() < kMaxPackets &&
+                          line.free_at - Clock::now() <= kLineBufferBytes * line.per_byte;
+    return (packets.empty() || has_room) && !ended && !stalled;
+  }
   bool wants_output() const { return !packets.empty() && packets.front().due <= Clock::now(); }
   bool finished() const { return ended && packets.empty() && !swallowing; }
 
   // Returns the bytes read.
   size_t Pump(int from, int to, Line& line) {
     ssize_t got = 0;
-    if (wants_input()) {
+    if (wants_input(line)) {
       std::array<char, 65536> buffer;
       const size_t largest = line.per_byte == Clock::duration::zero() ? buffer.size() : 1400;
       got = recv(from, buffer.data(), std::min<uint64_t>(largest, swallowing ? largest : allowance),
@@ -49,6 +53,7 @@ struct FaultProxy::Pipe {
   }
 
   static constexpr size_t kMaxPackets = 1000;
+  static constexpr int kLineBufferBytes = 65536;
   std::deque<Packet> packets;
   uint64_t allowance = UINT64_MAX;
   bool ended = false;
@@ -122,7 +127,7 @@ void FaultProxy::Run(const std::stop_token& stop) {
         Pipe& pipe = connection.pipes[direction];
         bytes_[direction] += pipe.Pump(from, to, lines_[direction]);
         if (pipe.allowance == 0) pipe.swallowing = connection.pipes[kToBroker].swallowing = true;
-        if (pipe.wants_input()) waits.push_back({from, POLLIN});
+        if (pipe.wants_input(lines_[direction])) waits.push_back({from, POLLIN});
         if (pipe.wants_output()) waits.push_back({to, POLLOUT});
       }
     }

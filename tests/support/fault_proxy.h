@@ -32,7 +32,7 @@ class FaultProxy {
   // The present connections stop taking bytes from the agent, so its writes back up.
   void Stall();
 
-  // Each direction becomes one slow line that all connections share, with a deep buffer in front.
+  // Each direction becomes one slow line that all connections share, with a 64 KiB buffer in front.
   void Shape(std::chrono::milliseconds round_trip, uint64_t bits_per_second);
   // New connections fall silent, both ways, once the broker has sent this many bytes on them.
   void SilenceAfter(uint64_t bytes);

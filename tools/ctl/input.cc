@@ -8,11 +8,11 @@
 
 #include "agent/protocol/limits.h"
 #include "base/status.h"
+#include "base/text.h"
 
 namespace rr::ctl {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 // With what TakeLine strips.
 constexpr size_t kLongestLine = kByteOrderMark.size() + limits::kPayloadBytes + 1;
 

@@ -47,6 +47,9 @@ void ExplainOutbox(View& view, storage::Place place, FindRow& row) {
   if (message.state() == "failed") {
     row.set_waits_for("an operator; " + AfterAttempts(message.attempts(), message.error()));
     row.set_advice(RetryOrSkip("outbox", row.message_id()));
+  } else if (message.state() == "delayed") {
+    row.set_waits_for(fmt::format("its delay, of which {} is left", Age(message.delay_ms())));
+    row.set_advice("nothing");
   } else if (!first) {
     row.set_waits_for("its turn on the link, and the broker's confirm");
     row.set_advice("nothing, if `rr-ctl status` shows the link up and the backlog falling");

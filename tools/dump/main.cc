@@ -66,9 +66,9 @@ absl::Status RunFind(const Operands& id) {
 std::vector<Command> Commands() {
   return {
       {"summary", "", "Counts", "", Showing(ShowSummary)},
-      {"outbox", "", "Unconfirmed messages, in sending order: pending, held or failed",
+      {"outbox", "", "Unconfirmed messages, in sending order: pending, delayed, held or failed",
        "application group state exchange routing_key",
-       Showing(ShowOutbox, {"pending", "held", "failed"})},
+       Showing(ShowOutbox, {"pending", "delayed", "held", "failed"})},
       {"inbox", "", "Unacked messages, in order of arrival: ready, held or failed",
        "application group state queue exchange routing_key",
        Showing(ShowInbox, {"ready", "held", "failed"})},

@@ -56,6 +56,13 @@ OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
   row.set_priority(slot.lane);
   row.set_time(message.wall_time());
   row.set_age_ms(view.AgeMs(message.stamp()));
+  const auto remaining = [&](uint64_t stamp) {
+    return std::max(storage::ToStamp(stamp) - view.now, Duration::zero()).count();
+  };
+  if (message.expires() != 0) row.set_ttl_ms(remaining(message.expires()));
+  if (message.due() != 0) row.set_delay_ms(remaining(message.due()));
+  row.set_droppable(message.droppable());
+  row.set_replace_key(message.replace_key());
   FillApiProperties(message.properties(), row);
   SetBytes(*row.mutable_body(), std::move(*message.mutable_body()));
 
@@ -63,6 +70,7 @@ OutboxRow RowOf(View& view, storage::Slot slot, storage::OutboxRecord message) {
   if (view.ledger.outbox().held() == 0) return row;
   if (const auto hold = view.reader.Get(storage::HoldKey(PlaceOf(slot, message)))) {
     row.set_state(hold->failed() ? "failed" : "held");
+    if (hold->delayed()) row.set_state("delayed");
     row.set_attempts(hold->attempts());
     row.set_error(AsText(hold->error()));
   }
@@ -76,7 +84,7 @@ absl::Status ShowSummary(View& view) {
   summary.set_last_version(view.ledger.last_version());
   Summary::Outbox& outbox = *summary.mutable_outbox();
   outbox.set_pending(counts.messages() - counts.failed());
-  outbox.set_held(counts.held() - counts.failed());
+  outbox.set_held(counts.held() - counts.failed() - counts.delayed());
   outbox.set_failed(counts.failed());
   outbox.set_body_bytes(counts.body_bytes());
   outbox.set_confirmed(counts.confirmed());

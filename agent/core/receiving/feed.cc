@@ -86,6 +86,7 @@ void Feed::OnInspected(Subscription& subscription, const QueueInspected& event) 
     InspectAgain();
   } else {
     problem_.clear();
+    logged_ = false;
     channel_ = {Phase::kConsuming, channel_.epoch, prefetch_.wanted()};
     turn_.commands.emplace_back(StartConsumer{channel_.epoch, channel_.prefetch});
   }
@@ -139,8 +140,9 @@ void Feed::Settle(SettleDeliveries::Action action) {
 void Feed::OnEnded(const ConsumerEnded& event) {
   Close();
   if (event.error.empty()) return;
-  if (std::exchange(problem_, event.error) != event.error) {
-    LOG_EVERY_T(WARNING, 10) << "cannot consume: " << Printable(event.error);
+  // The first failure is no news: the queue's declaration may be on its way.
+  if (std::exchange(problem_, event.error) == event.error && !std::exchange(logged_, true)) {
+    LOG(WARNING) << "cannot consume: " << Printable(event.error);
   }
   retry_at_ = turn_.After(backoff_);
 }

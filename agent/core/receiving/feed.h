@@ -71,6 +71,7 @@ class Feed {
   Channel channel_;
   Prefetch prefetch_;
   std::string problem_;
+  bool logged_ = false;
   bool full_ = false;
   Backoff backoff_ = turn_.NewBackoff();
   Deadline retry_at_;
