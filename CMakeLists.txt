@@ -3,6 +3,7 @@ project(reliable-rabbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the demo" ON)
 option(RR_SQL_COMPAT "Build rr-sql" ON)
+option(RR_FUZZ "Link the fuzzers; see the `fuzz` preset" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

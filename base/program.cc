@@ -2,7 +2,6 @@
 
 #include <gflags/gflags.h>
 #include <glog/logging.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -15,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status.h"
+#include "base/system.h"
 #include "base/text.h"
 
 namespace rr {
@@ -96,14 +96,6 @@ absl::Status ReadFlagFile(const std::string& path) {
 bool TakesValue(const std::string& name) {
   const auto flag = FindFlag(name);
   return name == "flagfile" || (flag && flag->type != "bool");
-}
-
-// Each connection and each table file takes a descriptor, and the usual soft limit is 1,024.
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 std::string FlagText(const char* name) {

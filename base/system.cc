@@ -1,6 +1,7 @@
 #include "base/system.h"
 
 #include <glog/logging.h>
+#include <sys/resource.h>
 #include <sys/timex.h>
 #include <unistd.h>
 
@@ -34,6 +35,13 @@ absl::StatusOr<std::string> ReadBootId() {
   std::string id;
   if (!(std::ifstream(kPath) >> id)) return SystemError("cannot read {}", kPath);
   return id;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 uint64_t SystemRandom() {

@@ -1,4 +1,4 @@
-// The machine's clocks and randomness, for the code that is allowed to ask.
+// The machine's clocks, randomness and limits, for the code that is allowed to ask.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,9 @@ struct ClockReading {
 
 ClockReading ReadClocks();
 absl::StatusOr<std::string> ReadBootId();
+
+// Each connection and each table file takes a descriptor, and the usual soft limit is 1,024.
+void RaiseDescriptorLimit();
 
 // Waits, early in a boot, until the kernel has gathered entropy: clones of one image must differ.
 uint64_t SystemRandom();

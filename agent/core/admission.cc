@@ -23,6 +23,8 @@ Admission::Admission(Parts& parts, const Caller& caller, const api::Commit& comm
   if (key_bytes_ > 0) highest_droppable_lane_ = storage::kLanes;
   for (const api::Message& message : commit.messages()) {
     bytes_ += Bytes(message.body()).size() + kMessageOverhead;
+    if (!message.headers().empty())
+      header_bytes_ += message.ByteSizeLong() - Bytes(message.body()).size();
     highest_droppable_lane_ = std::max(highest_droppable_lane_,
                                        message.droppable() ? message.priority() : storage::kLanes);
   }
@@ -32,11 +34,17 @@ MaybeError Admission::Check() {
   if (bytes_ == 0) return std::nullopt;
   RR_RETURN_IF_REFUSED(CheckQuota());
   Space& space = parts_.space;
-  const uint64_t shortfall = space.Shortfall(bytes_, claim_);
+  RR_RETURN_IF_REFUSED(space.CheckFileSystem(bytes_ + header_bytes_, claim_));
   // A store that is far over, as after its cap was lowered, is brought down a little at a time.
-  if (shortfall > 0 && !PickDroppable(std::min(shortfall, 2 * bytes_ + 64 * kKiB)))
-    return space.Refuse();
-  return space.CheckDisk(bytes_, claim_);
+  uint64_t wanted = std::min(space.Shortfall(bytes_, claim_), 2 * bytes_ + 64 * kKiB);
+  if (!space.FitsDirectory(bytes_ + header_bytes_, claim_)) {
+    // Headers are not counted as live, so the directory can fill first. What is dropped then frees
+    // it only later, and meanwhile the commit borrows from the reserve.
+    if (!space.FitsDirectory(bytes_ + header_bytes_, Space::Claim::kReserve)) return space.Refuse();
+    wanted = std::max(wanted, 2 * bytes_);
+  }
+  if (wanted > 0 && !PickDroppable(wanted)) return space.Refuse();
+  return std::nullopt;
 }
 
 MaybeError Admission::CheckQuota() {

@@ -23,7 +23,9 @@ class Admission {
   const Caller& caller_;
   Space::Claim claim_;
   uint64_t key_bytes_ = 0;
+  // What it adds to the live bytes, and what it takes on the disk beyond that.
   uint64_t bytes_ = 0;
+  uint64_t header_bytes_ = 0;
   // A droppable message does not push out one of a higher priority than its own.
   uint32_t highest_droppable_lane_ = 0;
   std::vector<storage::Slot> victims_;

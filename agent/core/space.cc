@@ -62,30 +62,42 @@ uint64_t Space::Room(Claim claim) const {
   return limit - std::min(limit, LiveBytes());
 }
 
-uint64_t Space::Shortfall(uint64_t bytes, Claim claim) const {
+uint64_t Space::Shortfall(uint64_t bytes, Claim claim) {
   const uint64_t limit = Percent(kLivePercent + ReserveFor(claim));
+  // Deleted keys count as live until they are compacted away.
+  if (LiveBytes() + bytes > limit && HasDeadKeys(Family::kState)) {
+    while (disk_.is_busy()) disk_.Wait();
+    disk_.Reclaim(Family::kState);
+    disk_.Wait();
+    Measure();
+  }
   return std::max(LiveBytes() + bytes, limit) - limit;
 }
 
-MaybeError Space::CheckDisk(uint64_t bytes, Claim claim) {
-  // For a while a write is in both the log and a table.
-  const auto need = [&] {
-    return 2 * (disk_.written_bytes() - written_before_ + turn_.batch.bytes() + bytes);
-  };
-  const auto fits_cap = [&] {
-    return usage_.directory + need() <= Percent(kDirectoryPercent + ReserveFor(claim));
-  };
-  // A file system that is filled to the brim cannot even take deletions.
-  const auto fits_disk = [&] {
-    return need() + (claim == Claim::kReserve ? 2 : 4) * disk_.unit() <= usage_.free;
-  };
-  if (fits_cap() && fits_disk()) return std::nullopt;
+// For a while a write is in both the log and a table.
+uint64_t Space::DiskNeededFor(uint64_t bytes) const {
+  return 2 * (disk_.written_bytes() - written_before_ + turn_.batch.bytes() + bytes);
+}
 
-  if (turn_.now > measured_at_) Measure();
-  while (!fits_cap() && (disk_.Wait() || Reclaim(Need::kUrgent))) Measure();
-  if (!fits_cap()) Measure();
-  if (!fits_cap()) return Refuse();
-  if (fits_disk()) return std::nullopt;
+bool Space::FitsDirectory(uint64_t bytes, Claim claim) {
+  const auto fits = [&] {
+    return usage_.directory + DiskNeededFor(bytes) <=
+           Percent(kDirectoryPercent + ReserveFor(claim));
+  };
+  if (fits()) return true;
+  for (Measure(); !fits(); Measure()) {
+    if (!disk_.Wait() && !Reclaim(Need::kUrgent)) break;
+  }
+  return fits();
+}
+
+// A file system that is filled to the brim cannot even take deletions.
+MaybeError Space::CheckFileSystem(uint64_t bytes, Claim claim) {
+  const auto fits = [&] {
+    return DiskNeededFor(bytes) + (claim == Claim::kReserve ? 2 : 4) * disk_.unit() <= usage_.free;
+  };
+  if (!fits() && turn_.now > measured_at_) Measure();
+  if (fits()) return std::nullopt;
   return NoteRefusal(MakeError(api::Error::STORE_FULL, "the file system has only {} free",
                                FormatSize(usage_.free)));
 }
@@ -132,6 +144,10 @@ void Space::Advance() {
                   : std::nullopt;
 }
 
+bool Space::HasDeadKeys(Family family) const {
+  return disk_.BytesOf(family) >= disk_.unit() && disk_.HasDeletions(family, 0.05);
+}
+
 bool Space::Reclaim(Need need) {
   const bool pressed = need != Need::kNone;
   for (const Family family : {Family::kOutbox, Family::kInbox}) {
@@ -145,11 +161,12 @@ bool Space::Reclaim(Need need) {
       return true;
     }
   }
-  const bool squeezed = std::exchange(squeezed_, false);
+  if (std::exchange(squeezed_, false) && disk_.HasDeletions(Family::kState, 0)) {
+    disk_.Reclaim(Family::kState);
+    return true;
+  }
   for (const Family family : {Family::kState, Family::kChains, Family::kHistory}) {
-    const bool wanted = squeezed && family == Family::kState;
-    if ((wanted || (pressed && disk_.BytesOf(family) >= disk_.unit())) &&
-        disk_.HasDeletions(family, wanted ? 0 : 0.05)) {
+    if (pressed && HasDeadKeys(family)) {
       disk_.Reclaim(family);
       return true;
     }

@@ -24,11 +24,12 @@ class Space {
 
   Space(Turn& turn, const storage::Store& store, Subscriptions& subscriptions);
 
-  // By how many bytes a claim of this size would pass what may be live.
-  uint64_t Shortfall(uint64_t bytes, Claim claim) const;
+  // By how many bytes a claim of this size would pass what may be live. These two may wait for a
+  // compaction.
+  uint64_t Shortfall(uint64_t bytes, Claim claim);
+  bool FitsDirectory(uint64_t bytes, Claim claim);
+  MaybeError CheckFileSystem(uint64_t bytes, Claim claim);
   uint64_t Room(Claim claim) const;
-  // Whether the directory and its file system can take this much now. May wait for a compaction.
-  MaybeError CheckDisk(uint64_t bytes, Claim claim);
   api::Error Refuse();
   void OnAccepted(uint64_t key_bytes, Claim claim);
 
@@ -49,8 +50,10 @@ class Space {
   uint64_t Percent(uint64_t percent) const { return turn_.options.max_store_bytes / 100 * percent; }
   uint64_t LiveBytesOf(storage::Family family) const;
   uint64_t LiveBytes() const;
+  uint64_t DiskNeededFor(uint64_t bytes) const;
   api::Error NoteRefusal(api::Error error);
   void Measure();
+  bool HasDeadKeys(storage::Family family) const;
   // Starts on one family that is worth it, if there is one.
   bool Reclaim(Need need);
 

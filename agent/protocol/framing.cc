@@ -53,7 +53,7 @@ std::span<char> FrameSplitter::Space() {
     size = std::min(size * 2, max_frame_bytes_ + kBusyBufferBytes);
   } else if (end_ == size && size < kBusyBufferBytes) {
     size *= 2;
-  } else if (kept < kBusyBufferBytes / 2) {
+  } else if (!is_in_large_frame()) {
     size = std::min(size, kBusyBufferBytes);
   }
   if (size != buffer_.size()) {
@@ -65,8 +65,11 @@ std::span<char> FrameSplitter::Space() {
   }
   begin_ = 0;
   end_ = kept;
-  return std::span(buffer_).subspan(end_);
+  // So that what is left after a large frame is never itself large.
+  return std::span(buffer_).subspan(end_, std::min(size - end_, kBusyBufferBytes));
 }
+
+bool FrameSplitter::is_in_large_frame() const { return end_ - begin_ >= kBusyBufferBytes; }
 
 std::string_view FrameSplitter::Take(size_t bytes) {
   const std::string_view taken = unread().substr(0, bytes);

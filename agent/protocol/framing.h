@@ -39,6 +39,8 @@ class FrameSplitter {
   // Read into Space(), then say how much came.
   std::span<char> Space();
   void Filled(size_t bytes) { end_ += bytes; }
+  // Whether the next Space() will take more memory than a busy connection usually does.
+  bool is_in_large_frame() const;
   // No more will come, so what is left over is a last line or an error.
   void Finish() { finished_ = true; }
 

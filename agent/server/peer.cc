@@ -6,12 +6,18 @@ namespace rr {
 namespace {
 
 constexpr int kRequestsPerShare = 512;
+constexpr std::chrono::seconds kPermitTime{2};
 constexpr size_t kMaxReplyBacklog = 256 * kKiB;
 
 }  // namespace
 
-Peer::Peer(ClientId id, Socket socket, std::function<void()> wake)
-    : id_(id), socket_(std::move(socket)), wake_(std::move(wake)), input_(limits::kRequestBytes) {
+Peer::Peer(ClientId id, Socket socket, LargeRequests& large_requests, std::function<void()> wake)
+    : id_(id),
+      socket_(std::move(socket)),
+      wake_(std::move(wake)),
+      input_(limits::kRequestBytes),
+      large_requests_(large_requests),
+      permit_timer_(socket_.get_executor()) {
   std::error_code ignored;
   socket_.non_blocking(true, ignored);
 }
@@ -36,6 +42,11 @@ void Peer::Serve(Core& core, google::protobuf::Arena& arena) {
     }
     auto& request = *google::protobuf::Arena::CreateMessage<api::Request>(&arena);
     if (!frame->error) frame->error = DecodeRequest(input_.framing(), frame->bytes, request);
+    if (permit_) {
+      // The request has its own copy, and the client may be slow to take its reply.
+      input_.Space();
+      permit_.reset();
+    }
     ++unanswered_;
     unanswered_bytes_ += frame->error ? core.Refuse(id_, request.id(), *std::move(frame->error))
                                       : core.Handle(id_, request);
@@ -46,10 +57,18 @@ void Peer::Serve(Core& core, google::protobuf::Arena& arena) {
 
 void Peer::Read() {
   reading_ = true;
+  if (input_.is_in_large_frame() && !permit_) {
+    return large_requests_.Ask([self = shared_from_this()](LargeRequests::Permit permit) {
+      self->permit_ = std::move(permit);
+      self->WatchPermit();
+      self->Read();
+    });
+  }
   const std::span<char> space = input_.Space();
   socket_.async_read_some(asio::buffer(space.data(), space.size()),
                           [self = shared_from_this()](std::error_code error, size_t bytes) {
                             self->reading_ = false;
+                            ++self->reads_;
                             self->input_.Filled(bytes);
                             if (error) {
                               self->input_ended_ = true;
@@ -57,6 +76,19 @@ void Peer::Read() {
                             }
                             self->Wake();
                           });
+}
+
+// A client that stops halfway must not keep the others waiting. Its request then ends as half sent.
+void Peer::WatchPermit() {
+  permit_timer_.expires_after(kPermitTime);
+  permit_timer_.async_wait([weak = weak_from_this(), reads = reads_](std::error_code error) {
+    const auto self = weak.lock();
+    if (error || !self || !self->permit_) return;
+    const bool stopped =
+        self->reading_ && self->reads_ == reads && self->socket_.available(error) == 0;
+    if (!stopped || !self->large_requests_.has_waiters()) return self->WatchPermit();
+    self->socket_.shutdown(Socket::shutdown_receive, error);
+  });
 }
 
 // A client that has only closed its sending side still waits for its receive. One that has died

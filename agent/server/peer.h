@@ -2,12 +2,14 @@
 #pragma once
 
 #include <asio/local/stream_protocol.hpp>
+#include <asio/steady_timer.hpp>
 #include <functional>
 #include <memory>
 #include <string>
 
 #include "agent/core/core.h"
 #include "agent/protocol/framing.h"
+#include "agent/server/large_requests.h"
 
 namespace rr {
 
@@ -17,7 +19,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   using Socket = asio::local::stream_protocol::socket;
 
   // `wake` asks for a call of Serve.
-  Peer(ClientId id, Socket socket, std::function<void()> wake);
+  Peer(ClientId id, Socket socket, LargeRequests& large_requests, std::function<void()> wake);
 
   // Hands the core a fair share of requests, parsed in `arena`. A client that is behind in reading
   // its replies is served no more until it catches up.
@@ -35,6 +37,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   bool IsBehind() const;
   void Wake();
   void Read();
+  void WatchPermit();
   void WatchForHangUp();
 
   const ClientId id_;
@@ -43,6 +46,10 @@ class Peer : public std::enable_shared_from_this<Peer> {
   bool awake_ = false;
 
   FrameSplitter input_;
+  LargeRequests& large_requests_;
+  LargeRequests::Permit permit_;
+  asio::steady_timer permit_timer_;
+  uint64_t reads_ = 0;
   bool reading_ = false;
   bool input_ended_ = false;
   bool exhausted_ = false;

@@ -41,6 +41,8 @@ class Server::Loop final : public Effects {
  public:
   explicit Loop(Descriptor listener) : acceptor_(io_, Unix(), listener.Release()) {}
 
+  ~Loop() override { large_requests_.Close(); }
+
   void Post(std::vector<LinkEvent> events) {
     asio::post(io_, [this, events = std::move(events)]() mutable {
       std::move(events.begin(), events.end(), std::back_inserter(events_));
@@ -146,7 +148,7 @@ class Server::Loop final : public Effects {
     const ClientId id{++last_client_};
     core_->Connect(id, CredentialsOf(socket));
     const auto wake = [this, id] { awake_.push_back(id); };
-    peers_.emplace(id, std::make_shared<Peer>(id, std::move(socket), wake));
+    peers_.emplace(id, std::make_shared<Peer>(id, std::move(socket), large_requests_, wake));
     wake();
   }
 
@@ -170,6 +172,8 @@ class Server::Loop final : public Effects {
                        [](const auto& peer) { return peer.second->has_replies(); });
   }
 
+  // Before the handlers and the peers, which hold its permits.
+  LargeRequests large_requests_;
   asio::io_context io_{1};
   Unix::acceptor acceptor_;
   asio::steady_timer accept_timer_{io_};

@@ -75,11 +75,11 @@ TEST_F(LinkTest, OneGroupFillsALongThinLinkAndAnUrgentMessageStillOvertakes) {
 TEST_F(SlowLinkTest, AMegabyteEachWayAt32KbitFinishesWithNoTimeoutAndNoResend) {
   const std::string incoming = UniqueName();
   Amqp().DeclareQueue(incoming);
-  Amqp().Publish(incoming, {{"large", Noise(1'000'000)}});
-  ASSERT_TRUE(agent_.WaitForLink(api::LinkStatus::UP));
+  ASSERT_TRUE(agent_.Connect().Subscribe(incoming).ok());
+  ASSERT_TRUE(agent_.WaitForLink(api::LinkStatus::UP) && agent_.WaitForConsumer());
   const uint64_t connections = link_.connections();
   link_.Shape(600ms, 32'000);
-  ASSERT_TRUE(agent_.Connect().Subscribe(incoming).ok());
+  Amqp().Publish(incoming, {{"large", Noise(1'000'000)}});
   Send(Noise(1'000'000));
   for (int second = 0; second < 400; ++second) {
     const api::StatusReply status = agent_.Status();
@@ -89,7 +89,7 @@ TEST_F(SlowLinkTest, AMegabyteEachWayAt32KbitFinishesWithNoTimeoutAndNoResend) {
   EXPECT_EQ(agent_.Status().inbox().ready(), 1);
   EXPECT_EQ(agent_.Status().outbox().confirmed(), 1);
   EXPECT_EQ(Amqp().Count(queue_), 1);
-  EXPECT_EQ(link_.connections(), connections + 1);
+  EXPECT_EQ(link_.connections(), connections);
 }
 
 TEST_F(LinkTest, AResourceAlarmBlocksPublishingAndNothingElse) {

@@ -135,9 +135,7 @@ TEST_F(TlsTest, ARecordThatTakesLongerThanTwoHeartbeatsIsNoTimeout) {
   AgentProcess agent({Url(), File("ca_file", "ca.pem"), "--heartbeat=1s"});
   Client client = agent.Connect();
   ASSERT_TRUE(client.Subscribe("slow").ok());
-  ASSERT_TRUE(WaitUntil([&] {
-    return agent.Status().inbox().subscriptions(0).state() == api::SubscriptionStatus::CONSUMING;
-  }));
+  ASSERT_TRUE(agent.WaitForConsumer());
   link_.Shape(0ms, 32'000);
   amqp.Publish("slow", {{"1", Noise(20'000)}});
   const api::ReceiveReply reply = client.Receive("slow", 1, 30s).value();

@@ -49,6 +49,12 @@ bool AgentProcess::WaitForLink(api::LinkStatus::State state) const {
   return WaitUntil([&] { return Status().link().state() == state; });
 }
 
+bool AgentProcess::WaitForConsumer() const {
+  return WaitUntil([&] {
+    return Status().inbox().subscriptions(0).state() == api::SubscriptionStatus::CONSUMING;
+  });
+}
+
 bool AgentProcess::WaitForEmptyOutbox() const {
   return WaitUntil([&] { return Status().outbox().pending() == 0; }, 60s);
 }

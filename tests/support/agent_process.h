@@ -26,6 +26,8 @@ class AgentProcess {
   Client Connect(const std::string& application = "app") const;
   api::StatusReply Status() const;
   [[nodiscard]] bool WaitForLink(api::LinkStatus::State state) const;
+  // Of the first subscription.
+  [[nodiscard]] bool WaitForConsumer() const;
   [[nodiscard]] bool WaitForEmptyOutbox() const;
   Outcome Dump(std::vector<std::string> arguments) const;
 

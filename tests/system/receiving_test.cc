@@ -76,9 +76,7 @@ TEST_F(ReceivingTest, TheBrokerIsNotAckedBeforeTheSync) {
   PlainAmqp amqp = Amqp();
   amqp.DeclareQueue(queue_);
   ASSERT_TRUE(slow.Connect().Subscribe(queue_).ok());
-  ASSERT_TRUE(WaitUntil([&] {
-    return slow.Status().inbox().subscriptions(0).state() == api::SubscriptionStatus::CONSUMING;
-  }));
+  ASSERT_TRUE(slow.WaitForConsumer());
   WriteFile(faults / "hold", "");
   amqp.Publish(queue_, Numbered(1));
   EXPECT_THAT(broker_.Control({"list_queues", "name", "messages_unacknowledged"}),
@@ -142,7 +140,7 @@ TEST_F(ReceivingTest, AQuorumQueuesScrambledRedeliveriesAreConsumedInOrder) {
 TEST_F(ReceivingTest, DeliveriesThatTheLinkSwallowedComeAgainInOrder) {
   DeclareQuorumQueue();
   Subscribe();
-  ASSERT_TRUE(WaitUntil([&] { return Status().state() == api::SubscriptionStatus::CONSUMING; }));
+  ASSERT_TRUE(agent_.WaitForConsumer());
   AgentProcess sender({"--broker=" + BrokerUrlFor(broker_.port())});
   link_.Swallow(FaultProxy::kFromBroker);
   const std::vector<std::string> bodies = Bodies(Numbered(100));

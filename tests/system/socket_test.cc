@@ -5,6 +5,7 @@
 #include <future>
 
 #include "agent/protocol/unix_socket.h"
+#include "base/system.h"
 #include "tests/support/agent_process.h"
 #include "tests/support/matchers.h"
 #include "tests/support/wait.h"
@@ -64,6 +65,26 @@ TEST_F(SocketTest, AHugeLengthIsRefusedBeforeItsBytesCome) {
 
 TEST_F(SocketTest, AHalfSentFrameGetsAnError) {
   EXPECT_THAT(Exchange("\0RR1\0\0\0\x20half"s), HasSubstr("closed 8 bytes into a request"));
+}
+
+TEST_F(SocketTest, AThousandConnectionsAndManyHalfSentLargeRequestsCostBoundedMemory) {
+  RaiseDescriptorLimit();
+  std::vector<Descriptor> sockets(1000);
+  for (Descriptor& socket : sockets) socket = UnixSocket(agent_.socket(), connect).value();
+  const std::string half = "\0RR1\0\xff\xff\xff"s + std::string(15 * kMiB, 'x');
+  std::vector<size_t> sent(30);
+  for (int round = 0; round < 300; ++round) {
+    for (size_t i = 0; i < sent.size(); ++i) {
+      sent[i] += std::max<ssize_t>(send(sockets[i].get(), &half[sent[i]], half.size() - sent[i],
+                                        MSG_DONTWAIT | MSG_NOSIGNAL),
+                                   0);
+    }
+    ASSERT_TRUE(agent_.Connect().Commit(Transaction()).ok());
+  }
+  EXPECT_LT(PeakMemory(), 96 * kMiB);
+  sockets.resize(2);
+  EXPECT_TRUE(agent_.Connect().Commit(Transaction().Put("large", std::string(kMiB, 'x'))).ok())
+      << "the two that stopped halfway gave way";
 }
 
 TEST_F(SocketTest, AClientThatNeverReadsCostsBoundedMemoryAndDelaysNobody) {

@@ -42,7 +42,7 @@ TEST_F(OfflineTest, WrongUsageExitsWithTwoAndChangesNothing) {
   for (const auto& [line, message] : cases) EXPECT_THAT(Ctl(line), Exits(2, message)) << line;
   EXPECT_EQ(Outbox().pending(), 0);
   EXPECT_THAT(Dump("outbox --queue=q"), Exits(2, "--queue does not apply to outbox"));
-  EXPECT_THAT(Dump("outbox --state=ready"), Exits(2, "pending, held, failed"));
+  EXPECT_THAT(Dump("outbox --state=ready"), Exits(2, "pending, delayed, held, failed"));
 }
 
 TEST_F(OfflineTest, EveryCommandInTheHelpHasHelpOfItsOwn) {

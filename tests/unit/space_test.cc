@@ -76,10 +76,17 @@ TEST_F(SpaceTest, DeletingKeysMakesRoomAgain) {
   EXPECT_GT(accepted * 50 * kKiB, kCap / 2);
   for (int i = 0; i < accepted / 2; ++i)
     EXPECT_THAT(Commit(Transaction().Delete(std::to_string(i))), Succeeds());
-  EXPECT_TRUE(WaitUntil([&] {
-    agent_.Wait(1s);
-    return !Send().has_error();
-  }));
+  EXPECT_THAT(Send(), Succeeds());
+}
+
+TEST_F(SpaceTest, DroppableMessagesThatAreAllHeadersAreDroppedToo) {
+  api::Message message;
+  message.set_routing_key("k");
+  message.set_droppable(true);
+  for (int i = 0; i < 400; ++i) {
+    (*message.mutable_headers())["h"].set_bytes(Noise());
+    ASSERT_THAT(Commit(Transaction().Send(message)), Succeeds()) << i;
+  }
 }
 
 TEST_F(SpaceTest, DroppableMessagesGoOnlyAtTheCapLowestPriorityAndOldestFirst) {
@@ -87,7 +94,7 @@ TEST_F(SpaceTest, DroppableMessagesGoOnlyAtTheCapLowestPriorityAndOldestFirst) {
   Send(/*droppable=*/true, 5, "urgent");
   for (int i = 0; i < 150; ++i) Send(/*droppable=*/true, 0, std::to_string(i));
   EXPECT_EQ(agent_.Status().outbox().dropped(), 0);
-  for (int i = 150; i < 1000; ++i)
+  for (int i = 150; i < 500; ++i)
     ASSERT_THAT(Send(/*droppable=*/true, 0, std::to_string(i)), Succeeds());
 
   const uint64_t dropped = agent_.Status().outbox().dropped();

@@ -1,0 +1,17 @@
+# Compiled in every build, so that they cannot rot, and linked only by the `fuzz` preset.
+function(rr_fuzzer name source library)
+  if(RR_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE ${library})
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+endfunction()
+
+add_custom_target(fuzzers)
+rr_fuzzer(json-fuzzer socket_fuzzer.cc rr_protocol RR_FRAMING=kJsonLines)
+rr_fuzzer(protobuf-fuzzer socket_fuzzer.cc rr_protocol RR_FRAMING=kProtobuf)
+rr_fuzzer(broker-fuzzer broker_fuzzer.cc rr_link)
