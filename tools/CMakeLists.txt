@@ -12,7 +12,7 @@ rr_library(rr_ctl
   PUBLIC rr_client rr_process Threads::Threads)
 rr_program(rr-ctl SOURCES ctl/main.cc LINK rr_ctl)
 
-rr_program(rr-bench SOURCES bench/commit_bench.cc bench/main.cc LINK rr_client rr_process)
+add_subdirectory(bench)
 
 rr_program(rr-bank SOURCES examples/bank.cc LINK rr_client Threads::Threads)
 

@@ -165,7 +165,8 @@ void Connection::Watch() {
 }
 
 void Connection::Close() {
-  if (!session_.is_open()) return End(absl::CancelledError("closed"));
+  // A paused connection would never hear the answer.
+  if (!session_.is_open() || paused_) return End(absl::CancelledError("closed"));
   session_.Close();
   Write();
 }

@@ -10,8 +10,6 @@
 namespace rr::testing {
 namespace {
 
-constexpr amqp_channel_t kChannel = 1;
-
 amqp_bytes_t BytesOf(const std::string& text) {
   return {text.size(), const_cast<char*>(text.data())};
 }

@@ -42,6 +42,10 @@ class PlainAmqp {
   // Takes all that is in the queue now.
   std::vector<PlainMessage> Drain(const std::string& queue);
 
+ protected:
+  static constexpr uint16_t kChannel = 1;
+  amqp_connection_state_t_* connection() const { return connection_; }
+
  private:
   void CheckReply();
 

@@ -266,6 +266,23 @@ TEST_F(ReceivingTest, AClientThatDiesWhileWaitingCostsNoAttemptButOneThatHalfClo
   EXPECT_THAT(shell.out(), HasSubstr(R"("attempt":1)"));
 }
 
+TEST_F(ReceivingTest, BenchFollowsItsMessagesThroughTheBrokerAndBack) {
+  const auto bench = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(),
+                     {BuiltProgram("rr-bench"), "--json", "--socket=" + agent_.socket()});
+    const Outcome outcome = RunProgram(arguments);
+    return outcome.out + outcome.err;
+  };
+  EXPECT_THAT(bench({"drain"}), HasSubstr("no backlog"));
+  link_.Cut();
+  bench({"commit", "--duration=500ms"});
+  const uint64_t backlog = agent_.Status().outbox().pending();
+  link_.Restore();
+  EXPECT_THAT(bench({"drain"}), HasSubstr("messages_per_second"));
+  EXPECT_THAT(bench({"consume"}), HasSubstr(fmt::format("\"messages\":{},", backlog)));
+  EXPECT_THAT(bench({"end-to-end", "--duration=100ms"}), HasSubstr("p99_ms"));
+}
+
 TEST_F(ReceivingTest, TheConsumeLoopAcksWithTheHandlersWritesAndNacksWhenItThrowsOrIsRefused) {
   Amqp().DeclareQueue(queue_);
   Subscribe(R"("max_attempts":2,"retry_delay":"1ms")");
