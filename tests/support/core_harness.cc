@@ -5,9 +5,16 @@
 #include <utility>
 
 #include "agent/protocol/json.h"
+#include "storage/backup.h"
 #include "storage/verify.h"
 
 namespace rr::testing {
+namespace {
+
+// Unwinds the core from the middle of a turn.
+struct Death {};
+
+}  // namespace
 
 api::Request ParseRequest(const std::string& json) {
   api::Request request;
@@ -24,6 +31,25 @@ std::string ToJson(const google::protobuf::Message& message) {
 CoreHarness::CoreHarness(CoreOptions options, uint64_t seed)
     : options_(std::move(options)), random_(seed) {
   Restart();
+}
+
+CoreHarness::CoreHarness(uint64_t seed, const CoreHarness& original)
+    : clocks{}, boot_id("the clone's first boot"), options_(original.options_), random_(seed) {
+  std::filesystem::remove(dir_.path());
+  const absl::Status copied = storage::Backup(original.dir_.path(), dir_.path(), {});
+  CHECK(copied.ok()) << copied;
+  Restart();
+}
+
+void CoreHarness::TellAndDie(std::vector<LinkEvent> events) {
+  dying_ = true;
+  try {
+    Tell(std::move(events));
+  } catch (const Death&) {
+    VLOG(1) << "the core died in the middle of a turn";
+  }
+  dying_ = false;
+  core_.reset();
 }
 
 void CoreHarness::Restart() {
@@ -104,6 +130,7 @@ void CoreHarness::Reply(ClientId /*client*/, const api::Response& response) {
 
 void CoreHarness::Command(std::vector<LinkCommand> commands) {
   std::move(commands.begin(), commands.end(), std::back_inserter(commands_));
+  if (dying_) throw Death();
 }
 
 }  // namespace rr::testing

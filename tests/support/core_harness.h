@@ -24,8 +24,13 @@ class CoreHarness final : private Effects {
   // kApp has said hello as "app".
   explicit CoreHarness(CoreOptions options = {}, uint64_t seed = 1);
 
+  // Starts on a copy of the other's store, as a machine of its own.
+  CoreHarness(uint64_t seed, const CoreHarness& original);
+
   // Closes the store and opens it again, with the link down.
   void Restart();
+  // Like Tell, but the core dies as soon as it has let a command out. Restart must come next.
+  void TellAndDie(std::vector<LinkEvent> events);
 
   // Each runs one turn with the input, and then any turns that are due.
   api::Response Call(const std::string& json, ClientId client = kApp);
@@ -42,6 +47,10 @@ class CoreHarness final : private Effects {
   // What `rr-dump verify` would find.
   std::vector<std::string> Faults() const;
 
+  // Whether the core would sleep for ever, if left alone.
+  bool IsAtRest() const { return !core_->TimeToNextTurn(); }
+
+  std::vector<LinkCommand> TakeCommands() { return std::exchange(commands_, {}); }
   // The commands of this kind since the last call.
   template <class Command>
   std::vector<Command> Take() {
@@ -67,6 +76,7 @@ class CoreHarness final : private Effects {
   TempDir dir_;
   std::optional<Core> core_;
   Duration last_turn_{};
+  bool dying_ = false;
   std::vector<api::Response> replies_;
   std::vector<LinkCommand> commands_;
 };
