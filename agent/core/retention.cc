@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/core/sending/lanes.h"
 #include "storage/expiry.h"
 
 namespace rr {
@@ -153,12 +154,8 @@ Deadline Retention::Expire(Kind kind, const std::string& key, Stamp listed) {
 
 // Whether any of the chain's messages may still be in the outbox.
 bool Retention::IsInUse(const storage::ChainRecord& head) {
-  const storage::Ledger& ledger = turn_.ledger;
-  for (int lane = 0; lane < ledger.lane_floors_size(); ++lane) {
-    const uint64_t floor = ledger.lane_floors(lane);
-    if (floor < ledger.lane_ends(lane) && floor <= head.serial()) return true;
-  }
-  return turn_.batch.Get(storage::LineKey(storage::LineId{head.line()})).has_value();
+  return IsAnyLaneBehind(turn_.ledger, /*lowest_lane=*/0, head.serial()) ||
+         turn_.batch.Get(storage::LineKey(storage::LineId{head.line()})).has_value();
 }
 
 // Whether any of the strand's messages is still in the inbox.

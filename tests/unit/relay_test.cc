@@ -342,6 +342,22 @@ TEST_F(RelayTest, AGroupWaitsForItsConfirmsBeforeItPublishesPastAHole) {
   EXPECT_THAT(Sent(), ElementsAre("c/2"));
 }
 
+TEST_F(RelayTest, AnUrgentMessageStaysBehindItsGroupWhenTheOneBeforeItWasGivenUp) {
+  Commit("a", R"("group":"g","priority":5)");
+  Disconnect();
+  Commit("b", R"("group":"g","ttl":"1s")");
+  Commit("other");
+  agent_.Wait(2s);
+  agent_.BringLinkUp();
+  Ack(2);
+  Disconnect();
+  Commit("c", R"("group":"g","priority":9)");
+  agent_.BringLinkUp();
+  EXPECT_THAT(Sent(), ElementsAre("a/0"));
+  Ack(1);
+  EXPECT_THAT(Sent(), ElementsAre("c/2"));
+}
+
 TEST_F(RelayTest, AnApplicationHearsTheFateOfItsMessageOnce) {
   agent_.Call(R"({"subscribe":{"queue":"rr.events"}})");
   const std::string id = Commit("50 to bob", R"("max_attempts":1)");

@@ -4,6 +4,14 @@
 
 namespace rr {
 
+bool IsAnyLaneBehind(const storage::Ledger& ledger, uint32_t lowest_lane, uint64_t serial) {
+  for (auto lane = static_cast<int>(lowest_lane); lane < ledger.lane_floors_size(); ++lane) {
+    const uint64_t floor = ledger.lane_floors(lane);
+    if (floor < ledger.lane_ends(lane) && floor <= serial) return true;
+  }
+  return false;
+}
+
 uint64_t Lanes::Unread(uint32_t lane) const {
   return std::max(unread_[lane], turn_.ledger.lane_floors(static_cast<int>(lane)));
 }

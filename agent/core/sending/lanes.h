@@ -18,6 +18,9 @@ inline storage::Place PlaceOf(const Queued& queued) {
   return storage::PlaceOf(queued.slot, queued.message);
 }
 
+// Whether a lane from `lowest_lane` up has yet to get past a message as old as `serial`.
+bool IsAnyLaneBehind(const storage::Ledger& ledger, uint32_t lowest_lane, uint64_t serial);
+
 class Lanes {
  public:
   explicit Lanes(Turn& turn) : turn_(turn) {}

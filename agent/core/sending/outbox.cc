@@ -138,8 +138,9 @@ void Outbox::JoinChain(const std::string& group, storage::Slot& slot) {
   if (head.position() == 0) {
     head.set_chain(static_cast<int64_t>(turn_.random() >> 1));
     head.set_line(slot.serial);
-  } else if (head.serial() >= turn_.ledger.lane_floors(static_cast<int>(head.lane()))) {
-    // The predecessor is still queued, and order wins over priority.
+  } else if (IsAnyLaneBehind(turn_.ledger, head.lane(), head.serial())) {
+    // Order wins over priority. Even if the predecessor has been given up, those before it may
+    // still be in a higher lane.
     slot.lane = std::min(slot.lane, head.lane());
   }
 
