@@ -120,6 +120,40 @@ TEST_F(OrderTest, AMessageThatWasGivenUpAndLandsAnywayIsMarkedLate) {
   EXPECT_THAT(ConsumeAll(), ElementsAre("a-2 late", "a-3 late", "b-5"));
 }
 
+TEST_F(OrderTest, AMessageIsMarkedLateEvenIfItsRunIsNew) {
+  Arrive({Chained("a", 1, 0), Chained("c", 5, 4)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "c-5 gap"));
+  Arrive({Chained("b", 2, 1, "a"), Chained("b", 3, 1)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("b-2 late", "b-3 late"));
+}
+
+TEST_F(OrderTest, AMessageIsMarkedLateEvenIfItComesBeforeAllThatWereSeen) {
+  Arrive({Chained("b", 3, 2)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("b-3 gap"));
+  Arrive({Chained("a", 1, 0)});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1 late"));
+}
+
+TEST_F(OrderTest, ARunThatComesAfterTheNextOneStillGoesFirstAndTakesItsMark) {
+  Arrive({Chained("a", 1, 0), Chained("c", 6, 5), Chained("b", 3, 0)}, /*redelivered=*/true);
+  Idle(1s);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "b-3 gap", "c-6 gap"));
+}
+
+TEST_F(OrderTest, AClonesHoleDoesNotMakeTheOriginalsMessagesLate) {
+  Arrive({Chained("a", 1, 0), Chained("clone", 3, 2), Chained("a", 2, 1)});
+  EXPECT_THAT(ConsumeAll(), ::testing::UnorderedElementsAre("a-1", "clone-3 gap", "a-2"));
+}
+
+TEST_F(OrderTest, AFullInboxTakesTheRestOfTheRedeliveriesBeforeItPassesAGap) {
+  Subscribe(R"("max_bytes":100)");
+  Arrive({Chained("a", 2, 1)}, /*redelivered=*/true);
+  Restart();
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  Arrive({Chained("a", 1, 0)}, /*redelivered=*/true);
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "a-2"));
+}
+
 TEST_F(OrderTest, ALateMessageDoesNotPutItsGroupAtTwoWorkers) {
   const ClientId worker{2};
   agent_.Connect(worker, "app");

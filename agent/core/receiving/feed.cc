@@ -17,12 +17,24 @@ bool HasWork(const Subscription& subscription) {
   return subscription.count(InboxEntry::READY) + subscription.count(InboxEntry::DELAYED) > 0;
 }
 
+// What is already on its way is let in past the quota, but only so far.
+bool Overflows(const Subscription& subscription, uint64_t quota) {
+  return subscription.record().bytes() >= quota + 2 * Prefetch::kMaxBytes;
+}
+
+// Nothing can leave the inbox, and what it lacks may be among the redeliveries still to come.
+bool NeedsRedeliveries(const Subscription& subscription) {
+  return subscription.record().marks_deferred() && subscription.count(InboxEntry::GAP) > 0 &&
+         !HasWork(subscription);
+}
+
 }  // namespace
 
 void Feed::Advance(Subscription& subscription, uint64_t quota) {
   const uint64_t bytes = subscription.record().bytes();
   // It resumes at half, or sooner if nothing can leave until more comes.
   full_ = bytes >= quota || (full_ && bytes > quota / 2 && HasWork(subscription));
+  if (NeedsRedeliveries(subscription) && !Overflows(subscription, quota)) full_ = false;
   // No redelivery can get in now, so there is nothing left to wait for.
   if (full_ && !HasWork(subscription) && channel_.phase == Phase::kIdle) {
     sequencer_.ActOnMarks(subscription);
@@ -104,7 +116,7 @@ void Feed::OnDrained(Subscription& subscription) {
 
 void Feed::OnDelivered(Subscription& subscription, uint64_t quota, Delivered& event) {
   // The prefetch was sized for smaller messages than these, so the rest has to go back.
-  if (subscription.record().bytes() >= quota + 2 * Prefetch::kMaxBytes) {
+  if (Overflows(subscription, quota)) {
     prefetch_.OnOverflow();
     return Close();
   }

@@ -20,6 +20,10 @@ StrandName NameOf(const Entry& entry, std::string_view id) {
 
 StrandName NameOf(const Entry& entry) { return NameOf(entry, entry.record.id()); }
 
+storage::Range<storage::StrandRecord> SiblingsOf(const StrandName& name) {
+  return storage::StrandRange(name.subscription, name.chain);
+}
+
 StrandMember MemberOf(const Entry& entry) {
   StrandMember member;
   member.set_id(entry.record.id());
@@ -36,7 +40,8 @@ std::optional<Strands::Strand> Strands::Find(StrandName name) {
 }
 
 std::optional<Strands::Strand> Strands::ParentOf(const Strand& strand) {
-  if (strand.record.parent().empty()) return std::nullopt;
+  if (strand.record.first_position() <= 1) return std::nullopt;
+  if (strand.record.parent().empty()) return GuessParent(strand);
   return Find({strand.name.subscription, strand.name.chain, strand.record.parent()});
 }
 
@@ -45,45 +50,63 @@ void Strands::Save(Strand& strand) {
   turn_.batch.Put(storage::StrandKey(strand.name), strand.record);
 }
 
-Strands::Strand Strands::FindOrMake(StrandName name, uint64_t position, const std::string& parent) {
+Strands::Strand Strands::FindOrMake(StrandName name, uint64_t position) {
   constexpr size_t kRecordBytes = 80;
   std::optional<Strand> strand = Find(name);
   if (!strand) {
     retention_.List(storage::ExpiryPage::STRANDS, storage::StrandKey(name).bytes, kRecordBytes);
     strand = Strand{std::move(name)};
     strand->record.set_first_position(position);
-    if (parent.empty()) strand->record.set_parent(GuessParent(strand->name, position));
+    CatchUp(*strand);
   }
-  if (!parent.empty()) strand->record.set_parent(parent);
   strand->record.set_first_position(std::min(strand->record.first_position(), position));
   return *std::move(strand);
 }
 
-// The strand's first message has not come, so its parent is taken to be the strand that ends
-// nearest below. That may be a clone's, which costs a wait; no guess could cost the order.
-std::string Strands::GuessParent(const StrandName& name, uint64_t position) {
-  std::string parent;
-  if (position == 1) return parent;
+// A strand whose first message has not come is taken to follow the one that ends nearest below.
+// That may be a clone's, which costs a wait or a needless `late`.
+std::optional<Strands::Strand> Strands::GuessParent(const Strand& strand) {
+  std::optional<Strand> parent;
   uint64_t nearest = 0;
-  for (auto strands = turn_.batch.Scan(storage::StrandRange(name.subscription, name.chain));
-       strands.Next();) {
-    const uint64_t top = strands.record().top().position();
-    if (top >= position || top <= nearest) continue;
+  for (auto strands = turn_.batch.Scan(SiblingsOf(strand.name)); strands.Next();) {
+    storage::StrandRecord record = strands.record();
+    const uint64_t top = record.top().position();
+    if (top >= strand.record.first_position() || top <= nearest) continue;
     nearest = top;
-    parent = storage::ParseStrandKey(strands.key()).run;
+    parent = Strand{storage::ParseStrandKey(strands.key()), std::move(record)};
   }
   return parent;
 }
 
+// A new strand may lie in the hole below one that came earlier. It then takes what that one would
+// have told its parent.
+void Strands::CatchUp(Strand& strand) {
+  const uint64_t position = strand.record.first_position();
+  std::optional<storage::StrandRecord> child;
+  uint64_t nearest_top = UINT64_MAX;
+  for (auto strands = turn_.batch.Scan(SiblingsOf(strand.name)); strands.Next();) {
+    storage::StrandRecord other = strands.record();
+    const uint64_t top = other.top().position();
+    if (top >= position) nearest_top = std::min(nearest_top, top);
+    if (!other.parent().empty() || other.first_position() <= position) continue;
+    if (!child || other.first_position() < child->first_position()) child = std::move(other);
+  }
+  if (!child || nearest_top < child->first_position()) return;
+  strand.record.set_settled(std::min(child->settled(), child->first_position() - 1));
+  strand.record.set_passed(std::min(child->passed(), child->first_position() - 1));
+}
+
 void Strands::Place(Entry& entry, const std::string& previous_id) {
   const uint64_t position = entry.record.position();
-  std::string parent;
-  if (!previous_id.empty() && RunOf(previous_id) != RunOf(entry.record.id())) {
-    Strand before = FindOrMake(NameOf(entry, previous_id), position - 1, "");
-    Save(before);
-    parent = before.name.run;
+  const bool is_first = previous_id.empty() || position == 1;
+  Strand strand = is_first ? FindOrMake(NameOf(entry), position)
+                           : FindOrMake(NameOf(entry, previous_id), position - 1);
+  if (strand.name.run != RunOf(entry.record.id())) {
+    Save(strand);
+    const std::string parent = strand.name.run;
+    strand = FindOrMake(NameOf(entry), position);
+    strand.record.set_parent(parent);
   }
-  Strand strand = FindOrMake(NameOf(entry), position, parent);
   if (position > std::max(strand.record.top().position(), strand.record.passed())) {
     *entry.record.mutable_before_gap() =
         std::exchange(*strand.record.mutable_top(), MemberOf(entry));
@@ -121,9 +144,12 @@ std::vector<uint64_t> Strands::TakeMark(const Subscription& subscription,
         serials.push_back(gaps.record().serial());
       }
     }
+    // A guess costs a scan, so it is made only while the parent has something to learn.
+    const bool parent_knows = strand->record.parent().empty() &&
+                              strand->record.settled() + 1 >= strand->record.first_position();
     strand->record.set_settled(mark);
     Save(*strand);
-    if (strand->record.first_position() <= 1) break;
+    if (parent_knows) break;
     mark = std::min(mark, strand->record.first_position() - 1);
   }
   return serials;
@@ -159,11 +185,14 @@ void Strands::CloseGap(const Entry& entry) {
 std::string Strands::Pass(const Entry& entry) {
   std::string before = entry.record.before_gap().id();
   std::optional<Strand> strand = Find(NameOf(entry));
+  uint64_t passed = entry.record.position() - 1;
   for (int steps = 0; strand && steps < kMaxAncestors; ++steps, strand = ParentOf(*strand)) {
-    strand->record.set_passed(std::max(strand->record.passed(), entry.record.position() - 1));
+    strand->record.set_passed(std::max(strand->record.passed(), passed));
     Save(*strand);
     if (steps > 0) before = strand->record.top().id();
     if (!before.empty()) break;
+    // Beyond this, the parent's messages are on another fork.
+    passed = std::min(passed, strand->record.first_position() - 1);
   }
   return before == entry.record.id() ? "" : before;
 }

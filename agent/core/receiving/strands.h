@@ -41,8 +41,9 @@ class Strands {
   std::optional<Strand> Find(storage::StrandName name);
   std::optional<Strand> ParentOf(const Strand& strand);
   // `position` is known to be the strand's own.
-  Strand FindOrMake(storage::StrandName name, uint64_t position, const std::string& parent);
-  std::string GuessParent(const storage::StrandName& name, uint64_t position);
+  Strand FindOrMake(storage::StrandName name, uint64_t position);
+  std::optional<Strand> GuessParent(const Strand& strand);
+  void CatchUp(Strand& strand);
   bool FillGap(const Strand& strand, Entry& entry);
   void CountGap(const Entry& entry, int change);
   void Save(Strand& strand);
