@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "agent/core/durations.h"
+#include "agent/core/message_id.h"
 
 namespace rr::testing {
 
@@ -100,9 +101,16 @@ void Auditor::OnConsumed(const api::Delivery& delivery) {
   Expect(previous == nullptr || message.gap || message.late ||
              (previous->consumed && previous->queue() == message.queue()),
          message.id, "went ahead of its predecessor, and is not marked gap");
-  if (message.late) return;
-  for (Message* earlier = message.previous; earlier != nullptr; earlier = earlier->previous) {
-    earlier->overtaken |= earlier->queue() == message.queue();
+  if (!message.late) Overtake(message);
+}
+
+void Auditor::Overtake(const Message& message) {
+  for (const Message* later = &message; later->previous != nullptr; later = later->previous) {
+    Message& earlier = *later->previous;
+    // Only a run's first message says which run it follows, and clones give several to choose from.
+    const bool seen = later->queue() == message.queue() && (later->consumed || later->skipped);
+    if (!seen && RunOf(later->id) != RunOf(earlier.id) && IsOnAFork(*later)) return;
+    earlier.overtaken |= earlier.queue() == message.queue();
   }
 }
 
@@ -131,7 +139,8 @@ void Auditor::CheckMessage(const Message& message) {
   Expect(!message.marked_before_enqueued || message.given_up, id,
          "a mark covered it before it was settled");
   // Past a hole, a receiver cannot tell a clone's message from one that it has gone ahead of.
-  Expect(!message.late || message.given_up || IsOnAFork(message), id, "marked late, though it was never given up");
+  Expect(!message.late || message.given_up || IsOnAFork(message), id,
+         "marked late, though it was never given up");
   const Message* previous = message.previous;
   const bool lost = previous != nullptr && (previous->given_up || previous->skipped ||
                                             previous->queue() != message.queue());

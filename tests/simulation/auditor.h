@@ -81,6 +81,7 @@ class Auditor {
   };
 
   static bool IsOnAFork(const Message& message);
+  static void Overtake(const Message& message);
   void CheckMessage(const Message& message);
   void Note(const std::string& line);
 

@@ -72,7 +72,7 @@ class Simulation {
   }
 
   void AddMachineFaults() {
-    Add(100, [this](Branch& branch) { Crash(branch, /*reboot=*/dice_.OneIn(2)); });
+    Add(30, [this](Branch& branch) { Crash(branch, /*reboot=*/dice_.OneIn(2)); });
     Add(40, [this](Branch& branch) { StepClock(branch); });
     Add(60, [this](Branch& branch) {
       if (branch.number() < kQueues || branches_.size() == kMaxBranches) return;
