@@ -210,11 +210,14 @@ void Branch::MakeRoom() {
   }
 }
 
+bool Branch::HasSentAll() {
+  const api::OutboxStatus outbox = agent_.Status().outbox();
+  return outbox.pending() + outbox.failed() + outbox.held() == 0;
+}
+
 bool Branch::IsDrained() {
-  const api::StatusReply status = agent_.Status();
-  const api::InboxStatus& inbox = status.inbox();
-  return status.outbox().pending() + status.outbox().failed() + status.outbox().held() == 0 &&
-         inbox.ready() + inbox.held() + inbox.leased() + inbox.failed() == 0;
+  const api::InboxStatus inbox = agent_.Status().inbox();
+  return HasSentAll() && inbox.ready() + inbox.held() + inbox.leased() + inbox.failed() == 0;
 }
 
 }  // namespace rr::testing

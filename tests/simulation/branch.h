@@ -43,6 +43,7 @@ class Branch {
   // Lifts the quota if `status` says that it alone holds things up.
   void MakeRoom();
 
+  bool HasSentAll();
   bool IsDrained();
   // What its payments and takings have changed.
   int64_t Earnings() { return Balance() - opening_balance_; }

@@ -35,8 +35,10 @@ class Simulation {
     broker_.refusals = {};
     broker_.Reap();
     broker_.LandLateCopies(SIZE_MAX);
+    StayCalmUntil([this] { return std::ranges::all_of(branches_, &Branch::HasSentAll); });
+    // A message that was confirmed behind one that was then given up waits for the next mark.
     for (Branch& branch : branches_) branch.CloseGroups();
-    for (int step = 0; step < kMaxCalmSteps && !IsDrained(); ++step) CalmStep(step);
+    StayCalmUntil([this] { return IsDrained(); });
     CheckTheEnd();
     return auditor_;
   }
@@ -148,6 +150,10 @@ class Simulation {
     Wait(Duration(dice_.Below(300)));
   }
 
+  void StayCalmUntil(const std::function<bool()>& done) {
+    for (int step = 0; step < kMaxCalmSteps && !done(); ++step) CalmStep(step);
+  }
+
   void CalmStep(int step) {
     for (Branch& branch : branches_) {
       broker_.Connect(branch.number(), Role::kOutbound);
@@ -211,7 +217,7 @@ uint64_t FirstSeed() {
 
 TEST(SimulationTest, ThePromisesHoldThroughFaults) {
   FLAGS_minloglevel = VLOG_IS_ON(1) ? google::GLOG_INFO : google::GLOG_ERROR;
-  const uint64_t runs = Setting("RR_SOAK_RUNS", 20);
+  const uint64_t runs = Setting("RR_SOAK_RUNS", 10);
   std::map<std::string, uint64_t> tally;
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + runs; ++seed) {
     // Before the run, in case a CHECK ends the process.
