@@ -22,7 +22,9 @@ rr_suite(unit
   SOURCES commit_test.cc inbox_test.cc order_test.cc protocol_test.cc relay_test.cc
           retention_test.cc settings_test.cc space_test.cc store_test.cc
   LINK rr_link)
-rr_suite(simulation SOURCES relay_simulation_test.cc)
+rr_suite(simulation SOURCES auditor.cc branch.cc model_broker.cc simulation_test.cc)
+# It cuts no power, so it has no use for a disk's slow syncs.
+set_tests_properties(simulation PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
 rr_suite(system SOURCES access_test.cc receiving_test.cc sending_test.cc socket_test.cc tools_test.cc)
 add_dependencies(system-tests rr_sync_faults)
 
