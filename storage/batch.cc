@@ -11,6 +11,13 @@ namespace {
 // Buffers are kept from batch to batch, unless one large commit has swollen them.
 constexpr size_t kMaxKeptBytes = 2 * kMiB;
 
+// Notes in the log that all before it is synced: see recovery.h. The commit is safe whether or not
+// this works, and a failure shows at the next write.
+void Seal(rocksdb::DB& db) {
+  rocksdb::WriteBatch nothing;
+  db.Write({}, &nothing).PermitUncheckedError();
+}
+
 }  // namespace
 
 Batch::Batch(Store& store) : Reader(store), writes_(std::make_unique<rocksdb::WriteBatch>()) {}
@@ -49,7 +56,13 @@ absl::Status Batch::Write(Durability durability) {
   if (status().ok()) {
     rocksdb::WriteOptions options;
     options.sync = durability == Durability::kSynced;
-    Fail(ToStatus(engine().db->Write(options, writes_.get())));
+    // An empty batch in the log is a seal, so none may go there before the sync.
+    if (writes_->Count() > 0) {
+      Fail(ToStatus(engine().db->Write(options, writes_.get())));
+    } else if (options.sync) {
+      Fail(ToStatus(engine().db->SyncWAL()));
+    }
+    if (options.sync && status().ok()) Seal(*engine().db);
   }
   engine().written_bytes += writes_->GetDataSize();
   if (std::exchange(bytes_, 0) > kMaxKeptBytes) {

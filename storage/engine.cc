@@ -37,15 +37,17 @@ rocksdb::DBOptions DatabaseOptions(Engine::Mode mode, uint64_t unit) {
   options.create_if_missing = options.create_missing_column_families =
       mode == Engine::Mode::kCreate;
   options.info_log = std::make_shared<ErrorLogger>();
-  // The default mode drops, unannounced, every commit after a damaged record.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // A torn tail is kept from RocksDB. Its default mode would drop, unannounced, every commit after
+  // a damaged record.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kAbsoluteConsistency;
+  // Each change gets a new manifest, so a power cut cannot tear the one in use.
+  options.max_manifest_file_size = 0;
   // After a failed write, only opening the store again tells what is on the disk.
   options.max_bgerror_resume_count = 0;
 
   // These bound memory, and the log that a start must replay.
   options.db_write_buffer_size = 2 * unit;
   options.max_total_wal_size = 2 * unit;
-  options.max_manifest_file_size = unit / 4;
   options.allow_fallocate = false;
   // A snapshot must hold every table open, as a live agent may delete any of them.
   options.max_open_files = mode == Engine::Mode::kRead ? -1 : 256;
@@ -100,7 +102,7 @@ rocksdb::ColumnFamilyOptions FamilyOptions(Family family, uint64_t unit,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path& dir, Mode mode,
-                                                     uint64_t max_bytes) {
+                                                     uint64_t max_bytes, Leniency* leniency) {
   const uint64_t unit = std::clamp<uint64_t>(max_bytes / 128, 256 * kKiB, 8 * kMiB);
   const auto cache = rocksdb::NewLRUCache(4 * kMiB, /*num_shard_bits=*/0);
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
@@ -110,7 +112,11 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path
                              FamilyOptions(static_cast<Family>(i), unit, cache));
   }
 
-  const rocksdb::DBOptions options = DatabaseOptions(mode, unit);
+  auto engine = std::make_unique<Engine>();
+  engine->env = NewRecoveryEnv(leniency);
+  rocksdb::DBOptions options = DatabaseOptions(mode, unit);
+  options.env = engine->env.get();
+  options.paranoid_checks = leniency == nullptr;
   rocksdb::DB* db = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const rocksdb::Status status =
@@ -118,7 +124,6 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path
                           : rocksdb::DB::Open(options, dir, descriptors, &handles, &db);
   if (!status.ok()) return ToStatus(status);
 
-  auto engine = std::make_unique<Engine>();
   engine->dir = dir;
   engine->unit = unit;
   engine->db.reset(db);

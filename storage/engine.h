@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "base/descriptor.h"
 #include "storage/family.h"
+#include "storage/recovery.h"
 
 namespace rr::storage {
 
@@ -43,7 +44,8 @@ struct Engine {
   enum class Mode : uint8_t { kCreate, kWrite, kRead };
 
   static absl::StatusOr<std::unique_ptr<Engine>> Open(const std::filesystem::path& dir, Mode mode,
-                                                      uint64_t max_bytes);
+                                                      uint64_t max_bytes,
+                                                      Leniency* leniency = nullptr);
 
   rocksdb::ColumnFamilyHandle* handle(Family family) const { return families[Index(family)].get(); }
 
@@ -56,6 +58,7 @@ struct Engine {
 
   // In the order of their lifetimes.
   Descriptor lock;
+  std::unique_ptr<rocksdb::Env> env;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<std::unique_ptr<rocksdb::ColumnFamilyHandle>> families;
 };

@@ -26,6 +26,14 @@ storage::StateRecord Value(const std::string& text) {
   return record;
 }
 
+int Keys(const Store& store) {
+  storage::Reader reader(store);
+  int keys = 0;
+  for (auto cursor = reader.Scan(storage::StateRange()); cursor.Next();) ++keys;
+  EXPECT_TRUE(reader.status().ok());
+  return keys;
+}
+
 class StoreTest : public ::testing::Test {
  protected:
   // Leaves the first commits in a table and the later ones in the log.
@@ -115,13 +123,50 @@ TEST_F(StoreTest, RefusesDamageInTheMiddleOfTheLogInsteadOfDroppingTheRest) {
   ExpectRefusedUntouched("Corruption");
 }
 
-TEST_F(StoreTest, OpensALogWhoseLastWriteWasCutShort) {
+TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
+  using Tear = void (*)(std::string& log, size_t synced);
+  for (const Tear tear : std::initializer_list<Tear>{
+           [](std::string& log, size_t synced) { log.resize(synced + 3); },
+           [](std::string& log, size_t synced) { log.replace(synced, 9999, 9999, '\0'); },
+           [](std::string& log, size_t synced) { log.replace(synced + 20, 9, 9, 'x'); },
+           [](std::string& log, size_t synced) {
+             log.replace(synced + 20, synced, log, 0, synced);
+           },
+       }) {
+    fs::remove_all(dir_.path());
+    size_t synced = 0;
+    {
+      Store store = Store::Open(dir_.path()).value();
+      Batch batch(store);
+      for (int i = 0; i < 100; ++i) {
+        batch.Put(StateKey({"app", std::to_string(i)}), Value(std::string(1000, 'v')));
+        ASSERT_TRUE(batch.Write(i < 2 ? Durability::kSynced : Durability::kBuffered).ok());
+        if (i < 2) synced = fs::file_size(FileNamed(".log"));
+      }
+    }
+    std::string log = ReadFile(FileNamed(".log"));
+    tear(log, synced);
+    WriteFile(FileNamed(".log"), log);
+    EXPECT_EQ(Keys(Store::OpenSnapshot(dir_.path()).value()), 2);
+    EXPECT_EQ(Keys(Store::Open(dir_.path()).value()), 2);
+  }
+}
+
+TEST_F(StoreTest, NoByteOfASyncedCommitOrOfTheManifestChangesUnnoticed) {
   MakeStore();
-  fs::resize_file(FileNamed(".log"), fs::file_size(FileNamed(".log")) - 3);
-  const Store store = Store::Open(dir_.path()).value();
-  storage::Reader reader(store);
-  EXPECT_TRUE(reader.Get(StateKey({"app", "log98"})));
-  EXPECT_FALSE(reader.Get(StateKey({"app", "log99"})));
+  constexpr size_t kSealBytes = 19;
+  for (const auto& [part, spared] :
+       {std::pair(".log", kSealBytes), std::pair("MANIFEST", size_t{0})}) {
+    const fs::path file = FileNamed(part);
+    const std::string sound = ReadFile(file);
+    for (size_t at = sound.size() - 130; at < sound.size() - spared; ++at) {
+      std::string damaged = sound;
+      damaged[at] = static_cast<char>(damaged[at] ^ 1 << at % 8);
+      WriteFile(file, damaged);
+      ASSERT_THAT(Store::OpenSnapshot(dir_.path()), FailsWith(file.filename().string())) << at;
+    }
+    WriteFile(file, sound);
+  }
 }
 
 TEST_F(StoreTest, FinishesMakingAStoreAfterAPowerCut) {

@@ -1,0 +1,32 @@
+// Decides what RocksDB may replay as it opens a store. Private to storage/.
+//
+// What was not synced reaches the disk in any order, so a good record after a bad one proves
+// nothing. Hence each sync is followed by a seal, an empty batch. A flaw with a seal after it had
+// been synced, and is damage. The first flaw with none starts a torn tail, which RocksDB is not
+// shown. A manifest is whole before CURRENT names it, so any flaw in one is damage.
+#pragma once
+
+#include <rocksdb/env.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace rr::storage {
+
+// What is wrong with each damaged file, by its name.
+using DamagedFiles = std::map<std::string, std::string>;
+
+// For reading round damage instead of failing at it.
+struct Leniency {
+  // Records to read as if they followed the manifest's own.
+  std::vector<std::string> manifest_edits;
+  // Filled in by opening the store.
+  DamagedFiles logs;
+};
+
+// For one opening of a store, which changes no file. `leniency` may be null.
+std::unique_ptr<rocksdb::Env> NewRecoveryEnv(Leniency* leniency);
+
+}  // namespace rr::storage
