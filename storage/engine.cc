@@ -54,6 +54,8 @@ rocksdb::DBOptions DatabaseOptions(Engine::Mode mode, uint64_t unit) {
   options.max_file_opening_threads = 1;
   options.skip_stats_update_on_db_open = true;
 
+  // Otherwise each table would name the machine.
+  options.db_host_id.clear();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.allow_concurrent_memtable_write = false;

@@ -6,7 +6,9 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "storage/data_dir.h"
 
 namespace rr::storage {
 namespace {
@@ -14,16 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kMaxTries = 100;
-
-// These say which of the other files count, and change in place.
-bool IsCatalogue(const fs::path& file) {
-  const std::string name = file.filename();
-  return name == "CURRENT" || name.starts_with("MANIFEST-");
-}
-
-bool IsData(const fs::path& file) {
-  return file.extension() == ".sst" || file.extension() == ".log";
-}
 
 // Changes whenever a file starts or stops counting.
 std::map<fs::path, uintmax_t> Outline(const fs::path& dir) {
@@ -41,6 +33,7 @@ std::map<fs::path, uintmax_t> Outline(const fs::path& dir) {
 absl::StatusOr<std::unique_ptr<PinnedFiles>> PinnedFiles::Pin(const fs::path& dir) {
   for (int tries = 0; tries < kMaxTries; ++tries) {
     const auto before = Outline(dir);
+    RR_RETURN_IF_ERROR(CheckFormat(dir));
     auto pinned = std::make_unique<PinnedFiles>();
     absl::Status status = pinned->Link(dir);
     if (Outline(dir) != before) continue;
@@ -56,6 +49,7 @@ absl::Status PinnedFiles::Link(const fs::path& dir) {
   if (error) return Failure("no temporary directory: {}", error.message());
   if (mkdtemp(pattern.data()) == nullptr) return SystemError("cannot create {}", pattern);
   path_ = pattern;
+  original_ = dir;
 
   for (const auto& [file, size] : Outline(dir)) {
     const fs::path link = path_ / file.filename();
@@ -69,6 +63,11 @@ absl::Status PinnedFiles::Link(const fs::path& dir) {
     if (error) return Failure("cannot read {}: {}", file.filename().string(), error.message());
   }
   return absl::OkStatus();
+}
+
+absl::Status PinnedFiles::Renamed(const absl::Status& status) const {
+  return {status.code(),
+          absl::StrReplaceAll(status.message(), {{path_.string(), original_.string()}})};
 }
 
 PinnedFiles::~PinnedFiles() {

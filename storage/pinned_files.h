@@ -17,6 +17,7 @@ namespace rr::storage {
 
 class PinnedFiles {
  public:
+  // Fails unless `dir` holds a store that this release can read.
   static absl::StatusOr<std::unique_ptr<PinnedFiles>> Pin(const std::filesystem::path& dir);
 
   PinnedFiles() = default;
@@ -26,11 +27,14 @@ class PinnedFiles {
 
   // The private directory. Files opened through it stay readable after it is gone.
   const std::filesystem::path& path() const { return path_; }
+  // The same status, naming the store's directory in place of the private one.
+  absl::Status Renamed(const absl::Status& status) const;
 
  private:
   absl::Status Link(const std::filesystem::path& dir);
 
   std::filesystem::path path_;
+  std::filesystem::path original_;
   std::vector<Descriptor> files_;
 };
 

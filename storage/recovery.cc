@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "storage/data_dir.h"
 #include "storage/log_file.h"
 
 namespace rr::storage {
@@ -34,7 +35,7 @@ bool IsOlder(const fs::path& a, const fs::path& b) {
 std::vector<fs::path> LogsFrom(const fs::path& first, std::error_code& error) {
   std::vector<fs::path> logs;
   for (const fs::path& file : fs::directory_iterator(first.parent_path(), error)) {
-    if (file.extension() == ".log" && !IsOlder(file.filename(), first.filename())) {
+    if (IsLog(file) && !IsOlder(file.filename(), first.filename())) {
       logs.push_back(file);
     }
   }
@@ -177,7 +178,7 @@ class RecoveryFiles final : public rocksdb::FileSystemWrapper {
     IOStatus status = target()->NewSequentialFile(name, options, file, debug);
     if (!status.ok()) return status;
     const fs::path path = name;
-    if (path.extension() == ".log") return ShowLog(path, *file);
+    if (IsLog(path)) return ShowLog(path, *file);
     if (path.filename().string().starts_with("MANIFEST-")) return ShowManifest(path, *file);
     return status;
   }

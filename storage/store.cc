@@ -1,10 +1,10 @@
 #include "storage/store.h"
 
-#include "absl/strings/str_replace.h"
 #include "base/status.h"
 #include "storage/data_dir.h"
 #include "storage/engine.h"
 #include "storage/pinned_files.h"
+#include "storage/salvage.h"
 
 namespace rr::storage {
 namespace {
@@ -14,21 +14,26 @@ using EngineOr = absl::StatusOr<std::unique_ptr<Engine>>;
 
 EngineOr Create(const fs::path& dir, uint64_t max_bytes) {
   RR_RETURN_IF_ERROR(BeginStore(dir));
-  // Whatever an earlier try left behind holds no commit.
-  RR_RETURN_IF_ERROR(ToStatus(rocksdb::DestroyDB(dir, rocksdb::Options())));
   EngineOr engine = Engine::Open(dir, Engine::Mode::kCreate, max_bytes);
   if (engine.ok()) RR_RETURN_IF_ERROR(FinishStore(dir));
   return engine;
 }
 
+EngineOr OpenWhole(const fs::path& dir, Engine::Mode mode, uint64_t max_bytes) {
+  // RocksDB would not miss it.
+  if (!HasLog(dir)) return absl::DataLossError("its log is missing");
+  return Engine::Open(dir, mode, max_bytes);
+}
+
 EngineOr OpenExisting(const fs::path& dir, uint64_t max_bytes) {
   RR_RETURN_IF_ERROR(CheckFormat(dir));
-  return Engine::Open(dir, Engine::Mode::kWrite, max_bytes);
+  return OpenWhole(dir, Engine::Mode::kWrite, max_bytes);
 }
 
 EngineOr OpenForWriting(const fs::path& dir, uint64_t max_bytes) {
   absl::StatusOr<Descriptor> lock = LockDirectory(dir);
   RR_RETURN_IF_ERROR(lock.status());
+  RR_RETURN_IF_ERROR(SettleStagedStore(dir));
   const absl::StatusOr<bool> is_new = AwaitsStore(dir);
   RR_RETURN_IF_ERROR(is_new.status());
   EngineOr engine = *is_new ? Create(dir, max_bytes) : OpenExisting(dir, max_bytes);
@@ -37,14 +42,10 @@ EngineOr OpenForWriting(const fs::path& dir, uint64_t max_bytes) {
 }
 
 EngineOr OpenForReading(const fs::path& dir) {
-  RR_RETURN_IF_ERROR(CheckFormat(dir));
   const auto pinned = PinnedFiles::Pin(dir);
   RR_RETURN_IF_ERROR(pinned.status());
-  const std::string links = (*pinned)->path();
-  EngineOr engine = Engine::Open(links, Engine::Mode::kRead, kDefaultMaxBytes);
-  if (engine.ok()) return engine;
-  return absl::Status(engine.status().code(),
-                      absl::StrReplaceAll(engine.status().message(), {{links, dir.string()}}));
+  EngineOr engine = OpenWhole((*pinned)->path(), Engine::Mode::kRead, kDefaultMaxBytes);
+  return engine.ok() ? std::move(engine) : (*pinned)->Renamed(engine.status());
 }
 
 absl::Status Refusal(const fs::path& dir, const absl::Status& cause) {
@@ -55,6 +56,10 @@ absl::Status Refusal(const fs::path& dir, const absl::Status& cause) {
 
 absl::StatusOr<Store> Store::Open(const fs::path& dir, uint64_t max_bytes) {
   EngineOr engine = OpenForWriting(dir, max_bytes);
+  if (absl::IsDataLoss(engine.status())) {
+    const absl::Status repaired = Repair(dir, max_bytes, engine.status());
+    engine = repaired.ok() ? OpenForWriting(dir, max_bytes) : repaired;
+  }
   if (!engine.ok()) return Refusal(dir, engine.status());
   return Store(*std::move(engine));
 }

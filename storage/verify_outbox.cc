@@ -1,4 +1,5 @@
 #include "storage/audit.h"
+#include "storage/outbox_rules.h"
 
 namespace rr::storage {
 namespace {
@@ -75,9 +76,7 @@ void AuditOutbox(Audit& audit) {
     CheckMessage(audit, ParseOutboxKey(key), message);
   });
   audit.Each(HoldRange(), [&](std::string_view key, const HoldRecord& hold) {
-    found.set_held(found.held() + 1);
-    found.set_failed(found.failed() + (hold.failed() ? 1 : 0));
-    found.set_delayed(found.delayed() + (hold.delayed() ? 1 : 0));
+    CountHold(hold, +1, found);
     CheckHold(audit, ParseHoldKey(key), hold);
   });
   const OutboxCounts& claimed = audit.ledger.outbox();

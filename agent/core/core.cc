@@ -3,12 +3,14 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "agent/core/link_state.h"
 #include "agent/core/names.h"
 #include "agent/core/parts.h"
+#include "storage/salvage.h"
 
 namespace rr {
 
@@ -24,6 +26,7 @@ struct Core::State {
   Duration now() const { return machine.clocks.since_boot; }
   absl::Status OpenStore();
   void CloseStore(const absl::Status& cause);
+  void Reopen();
   void Settle(Effects& effects);
   MaybeError Answer(Caller& caller, api::Request& request, api::Response& response);
   MaybeError Hello(Caller& caller, const std::string& application) const;
@@ -42,6 +45,10 @@ struct Core::State {
   std::string store_error;
   Backoff reopening{1s, 10s};
   Duration reopen_at{};
+  // Set from when the open store shows damage until it is repaired. Another thread does that, since
+  // it takes as long as a copy of the store, and `status` and the watchdog must be answered.
+  std::function<absl::Status()> repair;
+  std::future<absl::Status> repairing;
   // Shown while the store is closed.
   api::StatusReply last_status;
 };
@@ -66,10 +73,30 @@ void Core::State::CloseStore(const absl::Status& cause) {
   if (parts || absl::IsResourceExhausted(cause)) {
     LOG_EVERY_T(ERROR, 60) << "the store failed: " << error;
   }
+  if (parts && absl::IsDataLoss(cause)) {
+    repair = std::bind_front(storage::Repair, parts->store.dir(), options.max_store_bytes, cause);
+  }
   parts.reset();
   store_error = error;
   reopen_at = now() + reopening.Next(machine.random());
   commands = {WantLink{Role::kOutbound, false}, WantLink{Role::kInbound, false}};
+}
+
+void Core::State::Reopen() {
+  if (repair) {
+    if (!repairing.valid()) repairing = std::async(std::launch::async, repair);
+    reopen_at = now() + 100ms;
+    if (repairing.wait_for(0s) != std::future_status::ready) return;
+    if (const absl::Status status = repairing.get(); !status.ok()) {
+      store_error = Printable(Reason(status));
+      LOG(ERROR) << "the store is damaged: " << store_error;
+      // Each try may write as much as the store holds.
+      reopen_at = now() + 10min;
+      return;
+    }
+    repair = nullptr;
+  }
+  OpenStore().IgnoreError();
 }
 
 // The one place where a batch is written and effects leave the core.
@@ -153,7 +180,7 @@ Core::~Core() = default;
 
 void Core::BeginTurn(const ClockReading& clocks) {
   state_->machine.clocks = clocks;
-  if (!state_->parts && state_->now() >= state_->reopen_at) state_->OpenStore().IgnoreError();
+  if (!state_->parts && state_->now() >= state_->reopen_at) state_->Reopen();
   if (state_->parts) state_->parts->SetTime(clocks);
 }
 

@@ -5,6 +5,7 @@
 #include "agent/core/repairs.h"
 #include "agent/core/state.h"
 #include "base/overloaded.h"
+#include "storage/salvage.h"
 
 namespace rr {
 namespace {
@@ -31,6 +32,9 @@ MaybeError AnswerOperator(Parts& parts, const Caller& caller, const Request& req
     case Request::kBackup:
       return parts.backups.Start(caller.id, request.id(), request.backup());
     default:
+      if (const absl::Status status = storage::ClearDamage(parts.store.dir()); !status.ok()) {
+        return MakeError(api::Error::UNAVAILABLE, "{}", Reason(status));
+      }
       response.mutable_clear_damage();
       return std::nullopt;
   }
@@ -130,6 +134,7 @@ void Parts::Report(api::StatusReply& status) {
   topology.Report(*status.mutable_topology());
   receiving.Report(*status.mutable_inbox());
   space.Report(*status.mutable_store());
+  for (const std::string& line : storage::ReportedDamage(store.dir())) status.add_damage(line);
   if (const Deadline oldest = retention.Oldest(storage::ExpiryPage::CONSUME_RECORDS)) {
     status.mutable_inbox()->set_consume_records_reach_seconds((turn.now - *oldest) /
                                                               std::chrono::seconds(1));

@@ -25,6 +25,20 @@ class ToolsTest : public ::testing::Test {
     return RunProgram(arguments);
   }
 
+  // Flips a bit of `text` in a file of this kind, and returns the file's name.
+  std::string Spoil(const std::string& kind, const std::string& text) {
+    for (const auto& file : std::filesystem::directory_iterator(agent_.data_dir())) {
+      std::string name = file.path().filename();
+      std::string contents = ReadFile(file);
+      const size_t at = contents.find(text);
+      if (name.find(kind) == std::string::npos || at == std::string::npos) continue;
+      contents[at] ^= 1;
+      WriteFile(file, contents);
+      return name;
+    }
+    return "no such file";
+  }
+
   AgentProcess agent_;
 };
 
@@ -43,7 +57,7 @@ TEST_F(ToolsTest, DumpShowsALiveStoreAndAStoppedOneAlike) {
         agent_.Dump({"state", "--json"}).out,
         R"({"application":"bank-a","key":"note\u001b[2J","version":"1","value":{"bytes":"YQpi/w=="}})"
         "\n");
-    EXPECT_EQ(agent_.Dump({"verify"}).out, "sound: 4 records, 0 faults\n");
+    EXPECT_EQ(agent_.Dump({"verify"}).out, "sound: 5 records, 0 faults\n");
   }
 }
 
@@ -61,17 +75,42 @@ TEST_F(ToolsTest, VerifyExitsWithOneAndNamesADamagedTable) {
   CommitSample();
   agent_.Start();
   agent_.Stop();
-  for (const auto& file : std::filesystem::directory_iterator(agent_.data_dir())) {
-    std::string contents = ReadFile(file);
-    const size_t at = contents.find("transfer");
-    if (file.path().extension() != ".sst" || at == std::string::npos) continue;
-    contents[at] ^= 1;
-    WriteFile(file, contents);
-  }
+  const std::string table = Spoil(".sst", "transfer");
   const Outcome verdict = agent_.Dump({"verify"});
   EXPECT_EQ(verdict.status, 1);
-  EXPECT_THAT(verdict.out, AllOf(HasSubstr("checksum mismatch"), HasSubstr(".sst")));
+  EXPECT_THAT(verdict.out, AllOf(HasSubstr("checksum mismatch"), HasSubstr(table)));
   EXPECT_EQ(agent_.Dump({"outbox"}).status, 1);
+}
+
+TEST_F(ToolsTest, VerifyNamesADamagedLogAndSalvageSavesTheRest) {
+  CommitSample();
+  const std::string second = CommitSample();
+  agent_.Crash();
+  const std::string log = Spoil(".log", "transfer");
+  const Outcome verdict = agent_.Dump({"verify"});
+  EXPECT_EQ(verdict.status, 1);
+  EXPECT_THAT(verdict.out, AllOf(HasSubstr(log), HasSubstr("damaged: 0 records, 1 faults")));
+
+  const TempDir dir;
+  const Outcome salvage = agent_.Dump({"salvage", dir / "new"});
+  EXPECT_EQ(salvage.status, 0) << salvage.err;
+  EXPECT_THAT(salvage.out, AllOf(HasSubstr(log), HasSubstr("1 of 2 outbox messages are missing")));
+  EXPECT_THAT(agent_.Dump({"salvage", dir / "new"}).err, HasSubstr("File exists"));
+  EXPECT_EQ(agent_.Dump({"verify"}).status, 1);
+  agent_.set_data_dir(dir / "new");
+  EXPECT_EQ(agent_.Dump({"verify"}).status, 0);
+  EXPECT_THAT(agent_.Dump({"outbox"}).out, HasSubstr(second));
+}
+
+TEST_F(ToolsTest, VerifyAndSalvageNameADamagedManifest) {
+  agent_.Stop();
+  const std::string manifest = Spoil("MANIFEST", "outbox");
+  const TempDir dir;
+  for (const Outcome& outcome : {agent_.Dump({"verify"}), agent_.Dump({"salvage", dir / "new"})}) {
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out + outcome.err,
+                HasSubstr(manifest + ", the list of the store's tables"));
+  }
 }
 
 TEST_F(ToolsTest, StatusIsForPeopleAndForScripts) {
@@ -79,7 +118,8 @@ TEST_F(ToolsTest, StatusIsForPeopleAndForScripts) {
   EXPECT_THAT(Tool("rr-ctl", {"status"}).out,
               AllOf(HasSubstr("no broker"), HasSubstr("1 pending")));
   EXPECT_THAT(Tool("rr-ctl", {"status", "--json"}).out,
-              HasSubstr(R"({"link":{"state":"NO_BROKER"},"outbox":{"pending":"1","failed":"0")"));
+              AllOf(HasSubstr(R"({"link":{"state":"NO_BROKER")"),
+                    HasSubstr(R"("outbox":{"pending":"1","failed":"0")")));
   agent_.Stop();
   const Outcome outcome = Tool("rr-ctl", {"status"});
   EXPECT_EQ(outcome.status, 1);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "storage/batch.h"
+#include "storage/salvage.h"
 #include "storage/store_clock.h"
 #include "storage/verify.h"
 #include "tests/support/matchers.h"
@@ -22,6 +23,7 @@ using namespace std::chrono_literals;
 
 storage::StateRecord Value(const std::string& text) {
   storage::StateRecord record;
+  record.set_version(1);
   record.set_value(text);
   return record;
 }
@@ -105,10 +107,34 @@ TEST_F(StoreTest, RefusesAStoreThatLostItsCatalogueInsteadOfStartingEmpty) {
   ExpectRefusedUntouched("CURRENT");
 }
 
-TEST_F(StoreTest, RefusesAStoreThatLostATable) {
-  MakeStore();
-  fs::remove(FileNamed(".sst"));
-  ExpectRefusedUntouched("No such file");
+TEST_F(StoreTest, ReportsALostTableOrLogAndKeepsTheRest) {
+  for (const char* lost : {".sst", ".log"}) {
+    fs::remove_all(dir_.path());
+    MakeStore();
+    fs::remove(FileNamed(lost));
+    EXPECT_EQ(Keys(Store::Open(dir_.path()).value()), 100);
+    EXPECT_THAT(storage::ReportedDamage(dir_.path()), Contains(HasSubstr("it is missing")));
+  }
+}
+
+TEST_F(StoreTest, ARepairLosesOnlyTheBadBlocksOfATable) {
+  constexpr int kKeys = 5000;
+  {
+    Store store = Store::Open(dir_.path()).value();
+    Batch batch(store);
+    std::mt19937_64 random(::testing::UnitTest::GetInstance()->random_seed());
+    for (int i = 0; i < kKeys; ++i) {
+      const std::string key = std::string(200, 'k') + std::to_string(i);
+      batch.Put(StateKey({"app", key}), Value(std::to_string(random())));
+    }
+    ASSERT_TRUE(batch.Write(Durability::kSynced).ok());
+  }
+  ASSERT_TRUE(Store::Open(dir_.path()).ok());
+  for (const double where : {0.0, 0.3, 0.6}) FlipByte(FileNamed(".sst"), where);
+  ASSERT_TRUE(
+      storage::Repair(dir_.path(), storage::kDefaultMaxBytes, absl::DataLossError("")).ok());
+  // A block of 4 KiB holds about 85.
+  EXPECT_NEAR(Keys(Store::Open(dir_.path()).value()), kKeys - 3 * 85, 40);
 }
 
 TEST_F(StoreTest, RefusesADamagedManifest) {
@@ -117,10 +143,16 @@ TEST_F(StoreTest, RefusesADamagedManifest) {
   ExpectRefusedUntouched("Corruption");
 }
 
-TEST_F(StoreTest, RefusesDamageInTheMiddleOfTheLogInsteadOfDroppingTheRest) {
+TEST_F(StoreTest, RefusesADamagedLogThatThereIsNoRoomToRebuild) {
   MakeStore();
   FlipByte(FileNamed(".log"), 0.505);
-  ExpectRefusedUntouched("Corruption");
+  const auto before = Contents();
+  // Sparse, so the store looks larger than the disk.
+  WriteFile(dir_ / "large", "");
+  fs::resize_file(dir_ / "large", fs::space(dir_.path()).capacity);
+  EXPECT_THAT(Store::Open(dir_.path()), FailsWith("cannot be rebuilt: that takes"));
+  fs::remove(dir_ / "large");
+  EXPECT_TRUE(Contents() == before);
 }
 
 TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
@@ -149,6 +181,7 @@ TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
     WriteFile(FileNamed(".log"), log);
     EXPECT_EQ(Keys(Store::OpenSnapshot(dir_.path()).value()), 2);
     EXPECT_EQ(Keys(Store::Open(dir_.path()).value()), 2);
+    EXPECT_THAT(storage::ReportedDamage(dir_.path()), IsEmpty());
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/program.h"
 #include "base/status.h"
+#include "storage/salvage.h"
 #include "tools/dump/views.h"
 
 DEFINE_string(data_dir, "", "The store's directory");
@@ -44,10 +45,7 @@ absl::Status Run(const std::function<absl::Status(View&)>& show, const Filter& f
   const auto boot_id = ReadBootId();
   RR_RETURN_IF_ERROR(boot_id.status());
 
-  View view{.store = *store,
-            .reader = storage::Reader(*store),
-            .filter = filter,
-            .printer = Printer(FLAGS_json)};
+  View view{.reader = storage::Reader(*store), .filter = filter, .printer = Printer(FLAGS_json)};
   view.ledger = view.reader.Get(storage::LedgerKey()).value_or(storage::Ledger());
   const ClockReading clocks = ReadClocks();
   view.now = storage::StoreClock(view.ledger.clock(), *boot_id, clocks).At(clocks);
@@ -61,6 +59,21 @@ auto Showing(absl::Status (*show)(View&), const States& states = {}) {
 
 absl::Status RunFind(const Operands& id) {
   return Run([&](View& view) { return Find(view, id[0]); }, {});
+}
+
+absl::Status RunVerify(const Operands& /*none*/) {
+  Printer printer(FLAGS_json);
+  return ShowFaults(RequiredFlag("data_dir"), printer);
+}
+
+absl::Status RunSalvage(const Operands& target) {
+  const auto losses = storage::Salvage(RequiredFlag("data_dir"), target[0]);
+  RR_RETURN_IF_ERROR(losses.status());
+  Printer printer(FLAGS_json);
+  for (const std::string& loss : *losses) ShowFault(loss, printer);
+  if (!FLAGS_json)
+    printer.Line({losses->empty() ? "salvaged: nothing was damaged" : "salvaged the rest"});
+  return absl::OkStatus();
 }
 
 std::vector<Command> Commands() {
@@ -78,8 +91,9 @@ std::vector<Command> Commands() {
       {"consumed", "", "The ids of finished messages: consumed or skipped",
        "application state queue", Showing(ShowConsumed, {"consumed", "skipped"})},
       {"state", "", "Applications' keys", "application", Showing(ShowState)},
-      {"verify", "", "Checks every checksum and record; exits 1 on damage", "",
-       Showing(ShowFaults)},
+      {"verify", "", "Checks every checksum and record; exits 1 on damage", "", RunVerify},
+      {"salvage", "DIRECTORY", "Copies what is readable to a new store, and says what is missing",
+       "", RunSalvage},
   };
 }
 

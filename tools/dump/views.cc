@@ -6,6 +6,7 @@
 #include "agent/protocol/payload.h"
 #include "base/status.h"
 #include "storage/inbox_keys.h"
+#include "storage/salvage.h"
 #include "storage/verify.h"
 
 namespace rr::dump {
@@ -172,19 +173,30 @@ absl::Status ShowState(View& view) {
   return absl::OkStatus();
 }
 
-absl::Status ShowFaults(View& view) {
+void ShowFault(const std::string& fault, Printer& printer) {
+  VerifyRow row;
+  row.set_fault(AsText(fault));
+  printer.Row(row, [&] { return Cells{fault}; });
+}
+
+absl::Status ShowFaults(const std::string& dir, Printer& printer) {
+  const auto store = storage::Store::OpenSnapshot(dir);
+  if (!store.ok() && !absl::IsDataLoss(store.status())) return store.status();
   uint64_t faults = 0;
-  const uint64_t records = storage::Verify(view.store, [&](const std::string& fault) {
+  const auto report = [&](const std::string& fault) {
     ++faults;
-    VerifyRow row;
-    row.set_fault(AsText(fault));
-    view.printer.Row(row, [&] { return Cells{fault}; });
-  });
+    ShowFault(fault, printer);
+  };
+  const auto files = storage::FindDamagedFiles(dir);
+  if (!files.ok() && !absl::IsDataLoss(files.status())) return files.status();
+  if (files.ok()) std::ranges::for_each(*files, report);
+  if (!store.ok() && faults == 0) report(std::string(Reason(store.status())));
+  const uint64_t records = store.ok() ? storage::Verify(*store, report) : 0;
   VerifyRow verdict;
   verdict.set_ok(faults == 0);
   verdict.set_records(records);
   verdict.set_faults(faults);
-  view.printer.Row(verdict, [&] {
+  printer.Row(verdict, [&] {
     return Cells{fmt::format("{}: {} records, {} faults", faults == 0 ? "sound" : "damaged",
                              records, faults)};
   });

@@ -51,7 +51,6 @@ struct View {
     return std::max(now - storage::ToStamp(stamp), Duration::zero()).count();
   }
 
-  const storage::Store& store;
   storage::Reader reader;
   storage::Ledger ledger;
   storage::Stamp now;
@@ -65,6 +64,9 @@ InboxRow RowOf(View& view, const storage::SubscriptionRecord& subscription, stor
 ConsumedRow RowOf(View& view, const storage::ConsumeName& name,
                   const storage::ConsumeRecord& record);
 
+void ShowFault(const std::string& fault, Printer& printer);
+absl::Status ShowFaults(const std::string& dir, Printer& printer);
+
 // A read that failed is left in the reader's status.
 absl::Status ShowSummary(View& view);
 absl::Status ShowOutbox(View& view);
@@ -72,7 +74,6 @@ absl::Status ShowInbox(View& view);
 absl::Status ShowConsumed(View& view);
 absl::Status ShowSequences(View& view);
 absl::Status ShowState(View& view);
-absl::Status ShowFaults(View& view);
 // Says where a message is, what it waits for and what to do. Fails if there is no trace of it.
 absl::Status Find(View& view, const std::string& id);
 
