@@ -11,13 +11,6 @@ namespace {
 // Buffers are kept from batch to batch, unless one large commit has swollen them.
 constexpr size_t kMaxKeptBytes = 2 * kMiB;
 
-// Notes in the log that all before it is synced: see recovery.h. The commit is safe whether or not
-// this works, and a failure shows at the next write.
-void Seal(rocksdb::DB& db) {
-  rocksdb::WriteBatch nothing;
-  db.Write({}, &nothing).PermitUncheckedError();
-}
-
 }  // namespace
 
 Batch::Batch(Store& store) : Reader(store), writes_(std::make_unique<rocksdb::WriteBatch>()) {}
@@ -53,18 +46,8 @@ absl::Status Batch::Write(Durability durability) {
     }
     overlay(family).clear();
   }
-  if (status().ok()) {
-    rocksdb::WriteOptions options;
-    options.sync = durability == Durability::kSynced;
-    // An empty batch in the log is a seal, so none may go there before the sync.
-    if (writes_->Count() > 0) {
-      Fail(ToStatus(engine().db->Write(options, writes_.get())));
-    } else if (options.sync) {
-      Fail(ToStatus(engine().db->SyncWAL()));
-    }
-    if (options.sync && status().ok()) Seal(*engine().db);
-  }
-  engine().written_bytes += writes_->GetDataSize();
+  engine().written_bytes += writes_->Count() > 0 ? writes_->GetDataSize() : 0;
+  if (status().ok()) Fail(engine().Write(*writes_, durability == Durability::kSynced));
   if (std::exchange(bytes_, 0) > kMaxKeptBytes) {
     *writes_ = rocksdb::WriteBatch();
     std::string().swap(scratch_);

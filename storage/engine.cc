@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/table_properties_collectors.h>
 
@@ -11,6 +12,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <string>
+#include <utility>
 
 #include "base/units.h"
 
@@ -32,6 +34,15 @@ class ErrorLogger final : public rocksdb::Logger {
   }
 };
 
+// After a full disk, RocksDB would resume by flushing family after family with the log unsynced.
+class NeverResume final : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* resume) override {
+    *resume = false;
+  }
+};
+
 rocksdb::DBOptions DatabaseOptions(Engine::Mode mode, uint64_t unit) {
   rocksdb::DBOptions options;
   options.create_if_missing = options.create_missing_column_families =
@@ -44,6 +55,7 @@ rocksdb::DBOptions DatabaseOptions(Engine::Mode mode, uint64_t unit) {
   options.max_manifest_file_size = 0;
   // After a failed write, only opening the store again tells what is on the disk.
   options.max_bgerror_resume_count = 0;
+  options.listeners.push_back(std::make_shared<NeverResume>());
 
   // These bound memory, and the log that a start must replay.
   options.db_write_buffer_size = 2 * unit;
@@ -131,6 +143,23 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path
   engine->db.reset(db);
   for (rocksdb::ColumnFamilyHandle* handle : handles) engine->families.emplace_back(handle);
   return engine;
+}
+
+Engine::~Engine() {
+  rocksdb::WriteBatch nothing;
+  Write(nothing, /*sync=*/false).IgnoreError();
+}
+
+absl::Status Engine::Write(rocksdb::WriteBatch& batch, bool sync) {
+  const bool seals = std::exchange(owes_seal, false);
+  if (batch.Count() == 0 && !seals && !sync) return absl::OkStatus();
+  const char mark = seals ? kSealMark : kPlainMark;
+  rocksdb::WriteOptions options;
+  options.sync = sync;
+  rocksdb::Status status = batch.PutLogData({&mark, 1});
+  if (status.ok()) status = db->Write(options, &batch);
+  owes_seal = sync && status.ok();
+  return ToStatus(status);
 }
 
 absl::Status ToStatus(const rocksdb::Status& status) {

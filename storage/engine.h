@@ -47,6 +47,12 @@ struct Engine {
                                                       uint64_t max_bytes,
                                                       Leniency* leniency = nullptr);
 
+  ~Engine();
+
+  // The first batch after a sync carries the seal: see recovery.h. An empty batch is written only
+  // for that, or to sync.
+  absl::Status Write(rocksdb::WriteBatch& batch, bool sync);
+
   rocksdb::ColumnFamilyHandle* handle(Family family) const { return families[Index(family)].get(); }
 
   std::filesystem::path dir;
@@ -55,6 +61,7 @@ struct Engine {
   Deletions deletions;
   // Ever, as batches count them.
   uint64_t written_bytes = 0;
+  bool owes_seal = false;
 
   // In the order of their lifetimes.
   Descriptor lock;

@@ -104,7 +104,7 @@ class LogReview {
     const bool follows = sequence == next_.value_or(sequence) || !unsealed_.empty();
     if (!follows || !AreAdjacent(log_->size, record.begin)) NoteFlaw(record.begin);
     // A copy of an earlier seal vouches for nothing new.
-    if (changes == 0 && std::exchange(last_seal_, sequence) != sequence) Seal();
+    if (record.bytes.back() == kSealMark && std::exchange(last_seal_, sequence) != sequence) Seal();
     next_ = sequence + changes;
     log_->size = record.end;
     if (mend_) AppendToLog(record.bytes, log_->mended);

@@ -84,8 +84,9 @@ absl::StatusOr<std::unique_ptr<Wreck>> Wreck::Open(const fs::path& dir) {
 absl::Status Wreck::Inspect(const fs::path& dir) {
   const auto open = [&](std::unique_ptr<Engine>& engine) {
     auto opened = Engine::Open(dir, Engine::Mode::kRead, kDefaultMaxBytes, &leniency_);
-    if (opened.ok()) engine = *std::move(opened);
-    return opened.status();
+    RR_RETURN_IF_ERROR(opened.status());
+    engine = *std::move(opened);
+    return absl::OkStatus();
   };
   RR_RETURN_IF_ERROR(open(all_tables_));
   files_ = leniency_.logs;

@@ -28,6 +28,7 @@ struct Core::State {
   void CloseStore(const absl::Status& cause);
   void Reopen();
   void Settle(Effects& effects);
+  void SealIfIdle();
   MaybeError Answer(Caller& caller, api::Request& request, api::Response& response);
   MaybeError Hello(Caller& caller, const std::string& application) const;
   void Report(api::StatusReply& status);
@@ -39,6 +40,8 @@ struct Core::State {
   absl::flat_hash_map<ClientId, Caller> callers;
   std::vector<LinkCommand> commands;
   bool stopping = false;
+  // When a batch was last written.
+  Duration written_at{};
 
   // Null while the store cannot be written.
   std::unique_ptr<Parts> parts;
@@ -107,6 +110,7 @@ void Core::State::Settle(Effects& effects) {
     absl::Status status = turn.batch.status();
     const bool write = status.ok() && (turn.must_sync || !turn.batch.empty());
     if (write) {
+      written_at = now();
       parts->clock.Mark(machine.clocks, *turn.ledger.mutable_clock());
       turn.batch.Put(storage::LedgerKey(), turn.ledger);
       status =
@@ -124,6 +128,14 @@ void Core::State::Settle(Effects& effects) {
   }
   replies.Release(effects);
   if (!commands.empty()) effects.Command(std::exchange(commands, {}));
+}
+
+// Damage to a commit is told from a torn tail by a later batch, so the last one gets an empty batch
+// after it. Space's check brings the turn for that.
+void Core::State::SealIfIdle() {
+  if (!parts || now() - written_at < 100ms) return;
+  // The batch keeps a failure for Settle.
+  parts->turn.batch.Write(storage::Durability::kBuffered).IgnoreError();
 }
 
 MaybeError Core::State::Answer(Caller& caller, api::Request& request, api::Response& response) {
@@ -168,7 +180,7 @@ void Core::State::Report(api::StatusReply& status) {
 
 absl::StatusOr<Core> Core::Start(CoreOptions options, Machine machine) {
   Core core(std::make_unique<State>(std::move(options), std::move(machine)));
-  const absl::Status status = core.state_->OpenStore();
+  absl::Status status = core.state_->OpenStore();
   // With nobody on site, a full disk is to be waited out.
   if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
   return core;
@@ -223,6 +235,7 @@ bool Core::TurnIsFull() const {
 void Core::FinishTurn(Effects& effects) {
   if (state_->parts) state_->parts->AdvanceBeforeSync();
   state_->Settle(effects);
+  state_->SealIfIdle();
   if (state_->parts) state_->parts->AdvanceAfterSync();
   state_->Settle(effects);
 }

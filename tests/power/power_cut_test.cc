@@ -11,6 +11,7 @@
 #include "tests/power/disk_model.h"
 #include "tests/power/gateway.h"
 #include "tests/support/matchers.h"
+#include "tests/support/wait.h"
 
 namespace rr::testing {
 namespace {
@@ -120,9 +121,31 @@ TEST_F(PowerCutTest, ARepairSurvivesACutAtAnyStep) {
   }
 }
 
+// Resuming would flush some families past what the log can restore of the others.
+TEST_F(PowerCutTest, AStoreThatMetAFullDiskStaysFailedUntilItIsOpenedAgain) {
+  const TempDir dir;
+  const fs::path root = fs::canonical(dir.path());
+  for (uint64_t seed = 0;; ++seed) {
+    storage::Store store = storage::Store::Open(root / "data").value();
+    const auto write = [&] {
+      storage::Batch batch(store);
+      batch.Put(storage::LedgerKey(), storage::Ledger());
+      return batch.Write(storage::Durability::kSynced);
+    };
+    const auto write_on_a_bad_disk = [&] {
+      const DiskModel disk(root, dir / "remains", {.fail_one_in = 1}, seed);
+      return write();
+    };
+    if (!absl::IsResourceExhausted(write_on_a_bad_disk())) continue;
+    EXPECT_FALSE(WaitUntil([&] { return write().ok(); }, runs_ != nullptr ? 7s : 1s));
+    return;
+  }
+}
+
 TEST_F(PowerCutTest, SkippingTheSyncIsCaught) {
-  EXPECT_THAT(Live(1, /*skip_log_syncs=*/true),
-              Contains(HasSubstr("an acknowledged commit is lost")));
+  EXPECT_THAT(
+      Live(1, /*skip_log_syncs=*/true),
+      Contains(::testing::ContainsRegex("acknowledged commit is lost|synced commits are bad")));
 }
 
 }  // namespace

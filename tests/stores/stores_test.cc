@@ -234,6 +234,17 @@ TEST_F(StoresTest, ABadCommitInTheLogCostsOnlyItselfAndIsReportedUntilCleared) {
   EXPECT_THAT(agent_.Status().damage(), IsEmpty());
 }
 
+TEST_F(StoresTest, TheLastCommitOfAnIdleAgentIsNotTakenForATornTail) {
+  std::string live;
+  agent_.Restart([&](const std::string& dir) { live = dir; });
+  Send("last");
+  agent_.Wait(1s);
+  ASSERT_TRUE(storage::Backup(live, dir_ / "copy", {}).ok());
+  const fs::path log = Largest(dir_ / "copy", ".log");
+  Flip(log, ReadFile(log).find("last"));
+  EXPECT_THAT(storage::FindDamagedFiles(dir_ / "copy").value(), SizeIs(1));
+}
+
 TEST_F(StoresTest, ABadBlockMetWhileSendingCostsOnlyThatBlock) {
   std::mt19937_64 random(::testing::UnitTest::GetInstance()->random_seed());
   Texts bodies(100);

@@ -187,7 +187,7 @@ TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
 
 TEST_F(StoreTest, NoByteOfASyncedCommitOrOfTheManifestChangesUnnoticed) {
   MakeStore();
-  constexpr size_t kSealBytes = 19;
+  constexpr size_t kSealBytes = 22;
   for (const auto& [part, spared] :
        {std::pair(".log", kSealBytes), std::pair("MANIFEST", size_t{0})}) {
     const fs::path file = FileNamed(part);
