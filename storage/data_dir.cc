@@ -112,6 +112,9 @@ absl::StatusOr<bool> AwaitsStore(const fs::path& dir) {
 }
 
 absl::Status BeginStore(const fs::path& dir) {
+  // The directory may have been made for the agent. If it is another user's, its mode is their
+  // choice.
+  chmod(dir.c_str(), 0700);
   const std::string text = fmt::format("{}{}\n", kFormatPrefix, kFormatVersion);
   RR_RETURN_IF_ERROR(WriteSynced(dir / kUnfinishedFormatFile, text));
   // Whatever an earlier try left behind holds no commit.

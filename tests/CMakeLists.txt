@@ -25,6 +25,8 @@ rr_suite(unit
 rr_suite(simulation SOURCES auditor.cc branch.cc model_broker.cc simulation_test.cc)
 # It cuts no power, so it has no use for a disk's slow syncs.
 set_tests_properties(simulation PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
+rr_suite(power SOURCES disk_model.cc power_cut_test.cc)
+rr_suite(stores SOURCES stores_test.cc)
 rr_suite(system SOURCES access_test.cc receiving_test.cc sending_test.cc socket_test.cc tools_test.cc)
 add_dependencies(system-tests rr_sync_faults)
 

@@ -52,8 +52,9 @@ void CoreHarness::TellAndDie(std::vector<LinkEvent> events) {
   core_.reset();
 }
 
-void CoreHarness::Restart() {
+void CoreHarness::Restart(const std::function<void(const std::string& dir)>& meanwhile) {
   core_.reset();
+  if (meanwhile) meanwhile(dir_.path());
   commands_.clear();
   const auto open = [this] { return storage::Store::Open(dir_.path(), options_.max_store_bytes); };
   core_.emplace(

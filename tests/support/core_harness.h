@@ -28,7 +28,7 @@ class CoreHarness final : private Effects {
   CoreHarness(uint64_t seed, const CoreHarness& original);
 
   // Closes the store and opens it again, with the link down.
-  void Restart();
+  void Restart(const std::function<void(const std::string& dir)>& meanwhile = {});
   // Like Tell, but the core dies as soon as it has let a command out. Restart must come next.
   void TellAndDie(std::vector<LinkEvent> events);
 

@@ -212,6 +212,9 @@ TEST_F(StoreTest, FinishesMakingAStoreAfterAPowerCut) {
 TEST_F(StoreTest, MakesMissingDirectoriesAndKeepsItsOwnPrivate) {
   EXPECT_TRUE(Store::Open(dir_ / "a/b/").ok());
   EXPECT_EQ(fs::status(dir_ / "a/b").permissions(), fs::perms::owner_all);
+  fs::create_directory(dir_ / "ready");
+  EXPECT_TRUE(Store::Open(dir_ / "ready").ok());
+  EXPECT_EQ(fs::status(dir_ / "ready").permissions(), fs::perms::owner_all);
 }
 
 TEST_F(StoreTest, ASnapshotChangesNothing) {
