@@ -24,8 +24,9 @@ absl::Status Run(const Settings& settings, std::unique_ptr<Link>& link) {
   const auto socket = SocketFile::Listen(settings.socket);
   RR_RETURN_IF_ERROR(socket.status());
   Server server((*socket)->TakeSocket());
-  if (!settings.metrics_address.empty())
+  if (!settings.metrics_address.empty()) {
     RR_RETURN_IF_ERROR(server.ServeMetrics(settings.metrics_address));
+  }
 
   absl::StatusOr<Core> core = Core::Start(
       settings.core,

@@ -23,8 +23,9 @@ void Batch::Change(Family family, std::string key, std::optional<std::string> va
 
 void Batch::Append(Slot slot, const OutboxRecord& message) {
   const std::string key = OutboxKey(slot).bytes;
-  if (!message.replace_key().empty())
+  if (!message.replace_key().empty()) {
     return Change(Family::kOutbox, key, message.SerializeAsString());
+  }
   message.SerializeToString(&scratch_);
   bytes_ += key.size() + scratch_.size();
   Fail(ToStatus(writes_->Put(engine().handle(Family::kOutbox), key, scratch_)));

@@ -20,8 +20,9 @@ class KeyWriter {
     return *this;
   }
   KeyWriter& Number(uint64_t value) {
-    for (int shift = 56; shift >= 0; shift -= 8)
+    for (int shift = 56; shift >= 0; shift -= 8) {
       bytes_.push_back(static_cast<char>(value >> shift));
+    }
     return *this;
   }
   // For text with no NUL in it.

@@ -17,8 +17,9 @@ inline SlotRecord PointerTo(Slot slot) {
 // The message's entries in the indexes by ttl, delay and `droppable`.
 inline std::vector<Key<SlotRecord>> IndexKeys(Slot slot, const OutboxRecord& message) {
   std::vector<Key<SlotRecord>> keys;
-  if (message.expires() != 0)
+  if (message.expires() != 0) {
     keys.push_back(TimerKey(Timer::kExpiry, message.expires(), slot.serial));
+  }
   if (message.due() != 0) keys.push_back(TimerKey(Timer::kDelay, message.due(), slot.serial));
   if (message.droppable()) keys.push_back(DroppableKey(slot));
   return keys;

@@ -16,8 +16,9 @@ Range<Record> Only(const Key<Record>& key) {
 
 absl::Status Rebuild::Run() {
   EachOld(Only(LedgerKey()), [&](const auto& /*key*/, const Ledger& old) { ledger = old; });
-  if (!ledger.has_clock())
+  if (!ledger.has_clock()) {
     losses.emplace_back("the counts are lost, so what is missing is unknown");
+  }
   ledger.clear_expiring_bytes();
   ledger.mutable_expiring_bytes()->Resize(ExpiryPage::Kind_ARRAYSIZE, 0);
   ledger.set_last_number(FarBeyond(ledger.last_number()));
@@ -49,8 +50,9 @@ void Rebuild::CopyCommits() {
 }
 
 void Rebuild::NoteMissing(std::string_view what, uint64_t claimed, uint64_t found) {
-  if (found < claimed)
+  if (found < claimed) {
     losses.push_back(fmt::format("{} of {} {} are missing", claimed - found, claimed, what));
+  }
   if (found > claimed && claimed > 0) {
     losses.push_back(fmt::format("there are {} more {} than were counted, which may repeat",
                                  found - claimed, what));

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "storage/inbox_keys.h"
+#include "storage/message_id.h"
 #include "storage/rebuild.h"
 
 namespace rr::storage {
@@ -117,8 +118,9 @@ class InboxRebuild {
     before.set_position(entry.position());
 
     batch_.Put(EntryKey(slot), entry);
-    if (IsRanked(entry.state()))
+    if (IsRanked(entry.state())) {
       batch_.Put(RankKey({slot, entry.state(), entry.rank()}), Nothing());
+    }
     Subscription& subscription = subscriptions_.at(slot.subscription);
     SubscriptionRecord& totals = subscription.record;
     totals.set_counts(entry.state(), totals.counts(entry.state()) + 1);
@@ -152,8 +154,7 @@ class InboxRebuild {
   }
 
   void OpenGap(InboxSlot slot, const InboxEntry& entry) {
-    const StrandName name{slot.subscription, entry.chain(),
-                          entry.id().substr(0, entry.id().rfind('-'))};
+    const StrandName name{slot.subscription, entry.chain(), std::string(RunOf(entry.id()))};
     std::optional<StrandRecord> strand = batch_.Get(StrandKey(name));
     if (!strand || batch_.Get(GapKey(name, entry.position()))) return;
     strand->set_open_gaps(strand->open_gaps() + 1);

@@ -46,8 +46,9 @@ void Index(Batch& batch, Slot slot, const OutboxRecord& message) {
   for (const auto& key : IndexKeys(slot, message)) batch.Put(key, PointerTo(slot));
   if (!message.replace_key().empty()) {
     const auto key = ReplaceKey({message.application(), message.replace_key()});
-    if (batch.Get(key).value_or(SlotRecord()).serial() < slot.serial)
+    if (batch.Get(key).value_or(SlotRecord()).serial() < slot.serial) {
       batch.Put(key, PointerTo(slot));
+    }
   }
   const auto key = UsageKey(message.application());
   UsageRecord usage = batch.Get(key).value_or(UsageRecord());

@@ -30,14 +30,16 @@ void AddSome(const Lines& lines, Report& report) {
   for (const std::string& line : lines) {
     if (++count <= kMaxLinesOfAKind) report.push_back(Printable(line));
   }
-  if (count > kMaxLinesOfAKind)
+  if (count > kMaxLinesOfAKind) {
     report.push_back(fmt::format("and {} more", count - kMaxLinesOfAKind));
+  }
 }
 
 Report DescribeFiles(const Wreck& wreck) {
   Report lines;
-  for (const auto& [name, fault] : wreck.files())
+  for (const auto& [name, fault] : wreck.files()) {
     lines.push_back(fmt::format("damage in {}: {}", name, fault));
+  }
   return lines;
 }
 

@@ -50,8 +50,9 @@ void HandleBatch(Client& client, const Client::Handler& handler, const api::Rece
   }
   while (pipeline.unanswered() > 0) {
     const absl::StatusOr<api::Response> reply = pipeline.NextReply();
-    if (!reply.ok() || !reply->has_error() || reply->error().code() == api::Error::LEASE_LOST)
+    if (!reply.ok() || !reply->has_error() || reply->error().code() == api::Error::LEASE_LOST) {
       continue;
+    }
     client.Nack(batch.deliveries(static_cast<int>(reply->id())), reply->error().message())
         .IgnoreError();
   }
@@ -61,8 +62,9 @@ void HandleBatch(Client& client, const Client::Handler& handler, const api::Rece
 
 absl::Status Client::Consume(const std::string& queue, const Handler& handler,
                              const std::stop_token& stop) {
-  if (pipeline_.unanswered() > 0)
+  if (pipeline_.unanswered() > 0) {
     return StatusOf(InvalidArgument("take the pipelined replies first"));
+  }
   for (uint32_t max = 1; !stop.stop_requested();) {
     const absl::StatusOr<api::ReceiveReply> batch = Receive(queue, max, kWait);
     RR_RETURN_IF_ERROR(batch.status());

@@ -23,8 +23,9 @@ Admission::Admission(Parts& parts, const Caller& caller, const api::Commit& comm
   if (key_bytes_ > 0) highest_droppable_lane_ = storage::kLanes;
   for (const api::Message& message : commit.messages()) {
     bytes_ += Bytes(message.body()).size() + kMessageOverhead;
-    if (!message.headers().empty())
+    if (!message.headers().empty()) {
       header_bytes_ += message.ByteSizeLong() - Bytes(message.body()).size();
+    }
     highest_droppable_lane_ = std::max(highest_droppable_lane_,
                                        message.droppable() ? message.priority() : storage::kLanes);
   }

@@ -63,8 +63,9 @@ class Backups {
         job_->outcome.valid() ? job_->outcome.get() : Failure("the agent is stopping");
     api::Response& response = replies_.New(job_->request_id);
     response.mutable_backup();
-    if (!status.ok())
+    if (!status.ok()) {
       *response.mutable_error() = InvalidArgument("no backup was made: {}", Reason(status));
+    }
     replies_.Add(job_->client, response);
     job_.reset();
   }

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <utility>
 
-#include "agent/core/message_id.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {
@@ -144,8 +144,9 @@ MaybeError MakeRepair(Repair repair, const api::Selection& selection, Relay& rel
     RepairInbox(repair, selection, receiving, reply);
     return std::nullopt;
   }
-  if (selection.box() != api::Selection::OUTBOX)
+  if (selection.box() != api::Selection::OUTBOX) {
     return InvalidArgument("box must be OUTBOX or INBOX");
+  }
   if (repair == Repair::kRelease || !selection.queue().empty()) {
     return InvalidArgument("release and queue are for the INBOX");
   }

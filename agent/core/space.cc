@@ -36,8 +36,9 @@ uint64_t Space::LiveBytesOf(Family family) const {
     return outbox.body_bytes() + outbox.messages() * storage::kMessageOverhead;
   }
   uint64_t bytes = 0;
-  for (const auto& [id, subscription] : subscriptions_.all())
+  for (const auto& [id, subscription] : subscriptions_.all()) {
     bytes += subscription.record().bytes();
+  }
   return bytes;
 }
 

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "agent/core/link_messages.h"
-#include "agent/core/message_id.h"
 #include "agent/core/options.h"
 #include "base/backoff.h"
 #include "storage/batch.h"
+#include "storage/message_id.h"
 #include "storage/store_clock.h"
 
 namespace rr {

@@ -109,8 +109,9 @@ void Connection::Write() {
   if (!tls_) {
     writing_ = TakePlain(largest);
   } else {
-    if (records_.empty() && tls_->is_established())
+    if (records_.empty() && tls_->is_established()) {
       tls_->Send(TakePlain(std::max(largest, kKiB)), records_);
+    }
     writing_.assign(records_, 0, largest);
     records_.erase(0, largest);
   }

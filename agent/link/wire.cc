@@ -25,8 +25,9 @@ absl::Status NotAmqp() { return Failure("the other end does not speak AMQP 0-9-1
 template <class Unsigned>
 Unsigned GetBigEndian(std::string_view bytes) {
   uint64_t value = 0;
-  for (const char byte : bytes.substr(0, sizeof(Unsigned)))
+  for (const char byte : bytes.substr(0, sizeof(Unsigned))) {
     value = value << 8 | static_cast<uint8_t>(byte);
+  }
   return static_cast<Unsigned>(value);
 }
 

@@ -72,8 +72,9 @@ class Server::Loop final : public Effects {
 
   void Reply(ClientId client, const api::Response& response) override {
     const auto peer = peers_.find(client);
-    if (peer != peers_.end() && peer->second->AddReply(response))
+    if (peer != peers_.end() && peer->second->AddReply(response)) {
       answered_.push_back(peer->second.get());
+    }
   }
 
   void Command(std::vector<LinkCommand> commands) override {

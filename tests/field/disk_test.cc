@@ -49,8 +49,9 @@ TEST_F(DiskTest, TheDirectoryStaysUnderItsCapThroughCyclesAndHalfOfItHoldsPayloa
   constexpr uint64_t kCap = 32 * kMiB;
   std::atomic<uint64_t> peak = 0;
   const std::jthread watcher([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(2ms))
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(2ms)) {
       peak = std::max(peak.load(), SizeOf(agent_.data_dir()));
+    }
   });
   for (const size_t bytes : {256, 65536, 256, 4096}) {
     link_.Cut();

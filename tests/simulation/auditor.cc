@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "agent/core/durations.h"
-#include "agent/core/message_id.h"
+#include "storage/message_id.h"
 
 namespace rr::testing {
 

@@ -26,8 +26,9 @@ class Dice {
 
   template <class Items>
   void Shuffle(Items& items) {
-    for (size_t left = items.size(); left > 1; --left)
+    for (size_t left = items.size(); left > 1; --left) {
       std::swap(items[left - 1], items[Below(left)]);
+    }
   }
 
  private:

@@ -172,8 +172,9 @@ class Simulation {
   }
 
   void CheckStore(Branch& branch) {
-    for (const std::string& fault : branch.agent().Faults())
+    for (const std::string& fault : branch.agent().Faults()) {
       auditor_.Expect(false, "verify", fault);
+    }
   }
 
   void CheckTheEnd() {

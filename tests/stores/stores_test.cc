@@ -105,8 +105,9 @@ class StoresTest : public InboxFixture {
         agent_.Tell({TopologyDeclared{declare.ticket}});
       }
       const size_t before = bodies.size();
-      for (const Publish& publish : agent_.Take<Publish>())
+      for (const Publish& publish : agent_.Take<Publish>()) {
         bodies.push_back(publish.message.body());
+      }
       if (bodies.size() > before) agent_.Tell({Confirmed{bodies.size(), true, true}});
       const api::StatusReply status = agent_.Status();
       if (status.outbox().pending() == 0 || !status.store().error().empty()) break;

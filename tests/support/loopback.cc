@@ -12,8 +12,9 @@ namespace {
 Descriptor Attach(int (*attach)(int, const sockaddr*, socklen_t), uint16_t port) {
   const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   Descriptor fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0)
+  if (attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0) {
     return fd;
+  }
   return {};
 }
 

@@ -32,8 +32,9 @@ std::vector<amqp_table_entry_t> EntriesOf(const PlainTable& table) {
 PlainMessage MessageOf(const amqp_message_t& message) {
   PlainMessage plain{.body = TextOf(message.body)};
   const amqp_basic_properties_t& properties = message.properties;
-  if ((properties._flags & AMQP_BASIC_MESSAGE_ID_FLAG) != 0)
+  if ((properties._flags & AMQP_BASIC_MESSAGE_ID_FLAG) != 0) {
     plain.id = TextOf(properties.message_id);
+  }
   if ((properties._flags & AMQP_BASIC_HEADERS_FLAG) == 0) return plain;
   for (int i = 0; i < properties.headers.num_entries; ++i) {
     const auto& [name, field] = properties.headers.entries[i];

@@ -88,8 +88,9 @@ TEST_F(SendingTest, EveryAcknowledgedCommitArrivesInOrderThroughCutsAndCrashes) 
   declare.add_queues()->set_name(queue);
   ASSERT_TRUE(agent_.Connect().Declare(declare).ok());
   std::map<std::string, Sender> senders;
-  for (const char* group : {"a", "b", "c"})
+  for (const char* group : {"a", "b", "c"}) {
     senders.try_emplace(group, agent_.socket(), queue, group);
+  }
 
   std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed());
   const auto let_commits_flow = [&] {

@@ -204,8 +204,9 @@ TEST_F(OnlineTest, FindsAdviceForAGapCanBePastedIntoAShell) {
 
 TEST_F(OnlineTest, ARepairGoesThroughEveryPage) {
   std::vector<PlainMessage> orphans;
-  for (int i = 1; i <= 2500; ++i)
+  for (int i = 1; i <= 2500; ++i) {
     orphans.push_back(After(fmt::format("lost{}", i), std::to_string(i)));
+  }
   FillInbox(orphans);
   EXPECT_THAT(Ctl("inbox release --all --dry-run"), Prints(Numbers(2500)));
   EXPECT_THAT(Dump("inbox --state=held --queue=$Q --json | wc -l"), Prints("2500\n"));

@@ -84,8 +84,9 @@ class InboxFixture : public ::testing::Test {
   void Arrive(const std::vector<storage::InboxRecord>& messages, bool redelivered = false) {
     std::vector<LinkEvent> events;
     events.reserve(messages.size());
-    for (const storage::InboxRecord& message : messages)
+    for (const storage::InboxRecord& message : messages) {
       events.emplace_back(Delivered{epoch_, ++tag_, message, "", redelivered});
+    }
     agent_.Tell(std::move(events));
   }
 

@@ -63,8 +63,9 @@ TEST_F(SpaceTest, AFullStoreRefusesWhatOnlyAddsAndStillMoves) {
   EXPECT_THAT(Ack(Receive(), Transaction().Send("x", "", Noise())), Succeeds());
   agent_.BringLinkUp();
   uint64_t tag = 0;
-  while (const size_t sent = agent_.Take<Publish>().size())
+  while (const size_t sent = agent_.Take<Publish>().size()) {
     agent_.Tell({Confirmed{tag += sent, true, true}});
+  }
   agent_.Tell({LinkDown{}});
   EXPECT_FALSE(agent_.Status().store().full());
   EXPECT_GE(UntilFull([&](int) { return Send(); }), accepted - 1);
@@ -74,8 +75,9 @@ TEST_F(SpaceTest, DeletingKeysMakesRoomAgain) {
   const auto put = [&](int i) { return Commit(Transaction().Put(std::to_string(i), Noise())); };
   const int accepted = UntilFull(put);
   EXPECT_GT(accepted * 50 * kKiB, kCap / 2);
-  for (int i = 0; i < accepted / 2; ++i)
+  for (int i = 0; i < accepted / 2; ++i) {
     EXPECT_THAT(Commit(Transaction().Delete(std::to_string(i))), Succeeds());
+  }
   EXPECT_THAT(Send(), Succeeds());
 }
 
@@ -94,15 +96,17 @@ TEST_F(SpaceTest, DroppableMessagesGoOnlyAtTheCapLowestPriorityAndOldestFirst) {
   Send(/*droppable=*/true, 5, "urgent");
   for (int i = 0; i < 150; ++i) Send(/*droppable=*/true, 0, std::to_string(i));
   EXPECT_EQ(agent_.Status().outbox().dropped(), 0);
-  for (int i = 150; i < 500; ++i)
+  for (int i = 150; i < 500; ++i) {
     ASSERT_THAT(Send(/*droppable=*/true, 0, std::to_string(i)), Succeeds());
+  }
 
   const uint64_t dropped = agent_.Status().outbox().dropped();
   agent_.BringLinkUp();
   std::vector<std::string> keys;
   for (uint64_t tag = 1; tag <= 3; ++tag) {
-    for (const Publish& publish : agent_.Take<Publish>())
+    for (const Publish& publish : agent_.Take<Publish>()) {
       keys.push_back(publish.message.routing_key());
+    }
     agent_.Tell({Confirmed{tag, false, true}});
   }
   keys.resize(3);

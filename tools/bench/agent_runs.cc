@@ -88,8 +88,9 @@ absl::StatusOr<Result> ConsumeUntilQuiet(Client& client) {
   Result result;
   std::stop_source quiet;
   const std::jthread watcher([&] {
-    for (uint64_t seen = UINT64_MAX; std::exchange(seen, count) != count;)
+    for (uint64_t seen = UINT64_MAX; std::exchange(seen, count) != count;) {
       std::this_thread::sleep_for(2s);
+    }
     quiet.request_stop();
   });
   const auto handle = [&](const api::Delivery& delivery, Transaction& transaction) {
@@ -127,10 +128,12 @@ absl::StatusOr<Result> Drain(const std::string& socket) {
     RR_RETURN_IF_ERROR(status.status());
     const api::OutboxStatus& outbox = status->outbox();
     const bool up = status->link().state() == api::LinkStatus::UP;
-    if (outbox.pending() == 0 && start)
+    if (outbox.pending() == 0 && start) {
       return Result{outbox.confirmed() - start->second, SecondsSince(start->first)};
-    if (outbox.pending() == 0)
+    }
+    if (outbox.pending() == 0) {
       return Failure("there is no backlog; run `commit` with no broker first");
+    }
     if (!outbox.refusals().empty()) return Failure("{}", outbox.refusals(0).reason());
     if (!up && status->link().state_seconds() > 10) return Failure("the link is not up");
     if (up && !start) start = {Clock::now(), outbox.confirmed()};
@@ -145,8 +148,9 @@ absl::StatusOr<Result> RoundTrip(const std::string& socket, const Load& load) {
   return Subscribed(socket, [&](Client& client) -> absl::StatusOr<Result> {
     const absl::StatusOr<api::ReceiveReply> stale = client.Receive(kName, 1, 1s);
     RR_RETURN_IF_ERROR(stale.status());
-    if (!stale->deliveries().empty())
+    if (!stale->deliveries().empty()) {
       return Failure("the queue {} is not empty; run `consume` first", kName);
+    }
     return RunLoad(load, ConnectorOf<RoundTripper>(socket));
   });
 }

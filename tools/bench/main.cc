@@ -45,8 +45,9 @@ void Print(std::string_view noun, const Result& result, const Costs& before, con
     figures.emplace_back("p50_ms", fmt::format("{:.3f}", result.latencies.QuantileMs(0.5)));
     figures.emplace_back("p99_ms", fmt::format("{:.3f}", result.latencies.QuantileMs(0.99)));
   }
-  if (after.peak_memory)
+  if (after.peak_memory) {
     figures.emplace_back("peak_memory_mib", std::to_string(*after.peak_memory / kMiB));
+  }
   if (before.bytes_written && after.bytes_written) {
     figures.emplace_back("bytes_written_each",
                          fmt::format("{:.0f}", each(*after.bytes_written - *before.bytes_written)));

@@ -14,8 +14,9 @@ void CheckStore(const api::StatusReply& status, Lines& problems) {
   if (!status.store().error().empty()) {
     problems.push_back("the store cannot be written: " + status.store().error());
   }
-  if (status.store().full())
+  if (status.store().full()) {
     problems.emplace_back("the store is full, so new messages are refused");
+  }
   if (!status.damage().empty()) {
     problems.emplace_back(
         "damage was found in the store; once it is dealt with, rr-ctl damage clear");

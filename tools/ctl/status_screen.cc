@@ -115,8 +115,9 @@ std::string InboxLines(const api::InboxStatus& inbox) {
            own.state() == api::SubscriptionStatus::WAITING;
   });
   std::string lines;
-  for (size_t i = 0; i < std::min(all.size(), kListedItems); ++i)
+  for (size_t i = 0; i < std::min(all.size(), kListedItems); ++i) {
     lines += SubscriptionLines(all[i]);
+  }
   if (all.size() > kListedItems) {
     lines +=
         Line("Inbox", fmt::format("and {} more; in all {} ready, {} held, {} leased, {} failed",

@@ -1,7 +1,7 @@
 // rr-dump find. An id can be in several places: the outbox, and each subscription's inbox.
 #include "absl/strings/str_replace.h"
-#include "agent/core/message_id.h"
 #include "base/status.h"
+#include "storage/message_id.h"
 #include "tools/dump/views.h"
 
 namespace rr::dump {

@@ -71,8 +71,9 @@ absl::Status RunSalvage(const Operands& target) {
   RR_RETURN_IF_ERROR(losses.status());
   Printer printer(FLAGS_json);
   for (const std::string& loss : *losses) ShowFault(loss, printer);
-  if (!FLAGS_json)
+  if (!FLAGS_json) {
     printer.Line({losses->empty() ? "salvaged: nothing was damaged" : "salvaged the rest"});
+  }
   return absl::OkStatus();
 }
 

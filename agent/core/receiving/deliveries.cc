@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "agent/core/durations.h"
-#include "agent/core/message_id.h"
 #include "agent/core/tables.h"
 #include "agent/protocol/payload.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {
@@ -171,8 +171,9 @@ MaybeError Deliveries::Nack(const std::string& application, const api::Nack& req
 
 MaybeError Deliveries::Extend(const std::string& application, const api::Extend& request) {
   uint64_t receipt = 0;
-  if (request.has_lease())
+  if (request.has_lease()) {
     RR_RETURN_IF_REFUSED(CheckDuration("lease", request.lease(), Duration(1)));
+  }
   RR_RETURN_IF_REFUSED(ReadReceipt(application, request.receipt(), receipt));
   const Lease& lease = *leases_.Find(receipt);
   leases_.Renew(

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/core/message_id.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {

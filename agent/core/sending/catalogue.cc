@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "storage/outbox_rules.h"
+
 namespace rr {
 namespace {
 
@@ -18,19 +20,13 @@ constexpr Duration kExpirySlack{500};
 void Catalogue::Add(Slot slot, const storage::OutboxRecord& message) {
   Count(UsageOf(message.application()), message.body().size(), +1);
   if (!IsIndexed(message)) return;
-  storage::SlotRecord pointer;
-  pointer.set_lane(slot.lane);
-  pointer.set_serial(slot.serial);
+  const storage::SlotRecord pointer = storage::PointerTo(slot);
+  for (const auto& key : storage::IndexKeys(slot, message)) turn_.batch.Put(key, pointer);
   for (const auto& [timer, stamp] :
        {std::pair(Timer::kExpiry, message.expires()), std::pair(Timer::kDelay, message.due())}) {
-    if (stamp == 0) continue;
-    turn_.batch.Put(storage::TimerKey(timer, stamp, slot.serial), pointer);
-    soonest_[timer] = Earlier(soonest_[timer], storage::ToStamp(stamp));
+    if (stamp != 0) soonest_[timer] = Earlier(soonest_[timer], storage::ToStamp(stamp));
   }
-  if (message.droppable()) {
-    turn_.batch.Put(storage::DroppableKey(slot), pointer);
-    first_droppable_ = std::min(first_droppable_, slot);
-  }
+  if (message.droppable()) first_droppable_ = std::min(first_droppable_, slot);
   if (!message.replace_key().empty()) {
     turn_.batch.Put(storage::ReplaceKey({message.application(), message.replace_key()}), pointer);
   }
@@ -38,11 +34,7 @@ void Catalogue::Add(Slot slot, const storage::OutboxRecord& message) {
 
 void Catalogue::Unindex(Slot slot, const storage::OutboxRecord& message) {
   storage::Batch& batch = turn_.batch;
-  if (message.expires() != 0)
-    batch.Delete(storage::TimerKey(Timer::kExpiry, message.expires(), slot.serial));
-  if (message.due() != 0)
-    batch.Delete(storage::TimerKey(Timer::kDelay, message.due(), slot.serial));
-  if (message.droppable()) batch.Delete(storage::DroppableKey(slot));
+  for (const auto& key : storage::IndexKeys(slot, message)) batch.Delete(key);
   const storage::ScopedName key{message.application(), message.replace_key()};
   if (!key.name.empty() && Newest(key) == slot) batch.Delete(storage::ReplaceKey(key));
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "storage/outbox_rules.h"
+
 namespace rr {
 
 using storage::HoldKey;
@@ -18,10 +20,7 @@ std::optional<LineRecord> Holds::Line(LineId line) {
 }
 
 void Holds::Count(const HoldRecord& hold, int change) {
-  storage::OutboxCounts& counts = *turn_.ledger.mutable_outbox();
-  counts.set_held(counts.held() + change);
-  if (hold.failed()) counts.set_failed(counts.failed() + change);
-  if (hold.delayed()) counts.set_delayed(counts.delayed() + change);
+  storage::CountHold(hold, change, *turn_.ledger.mutable_outbox());
 }
 
 Holds::Held Holds::Add(storage::Slot slot, Place place) {

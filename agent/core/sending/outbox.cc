@@ -5,10 +5,10 @@
 
 #include "agent/core/durations.h"
 #include "agent/core/header_names.h"
-#include "agent/core/message_id.h"
 #include "agent/core/names.h"
 #include "agent/core/tables.h"
 #include "agent/protocol/payload.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {

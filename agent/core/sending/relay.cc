@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "agent/core/message_id.h"
 #include "agent/core/sending/outbox.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {

@@ -55,8 +55,9 @@ Duration Relay::OldestAge() {
   for (int looks = 0; looks < kLooks && holds.Next(); ++looks) {
     const storage::HoldRecord hold = holds.record();
     if (!is_waiting(hold)) continue;
-    if (const std::optional<Queued> queued = Load({hold.lane(), hold.serial()}))
+    if (const std::optional<Queued> queued = Load({hold.lane(), hold.serial()})) {
       note(queued->message);
+    }
     break;
   }
   return turn_.now - oldest;

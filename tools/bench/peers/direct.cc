@@ -47,8 +47,9 @@ void DirectConsumer::Take() {
   timeval patience{60, 0};
   CHECK_EQ(amqp_consume_message(connection(), &envelope, &patience, 0).reply_type,
            AMQP_RESPONSE_NORMAL);
-  if (++taken_ % 100 == 0)
+  if (++taken_ % 100 == 0) {
     amqp_basic_ack(connection(), kChannel, envelope.delivery_tag, /*multiple=*/1);
+  }
   amqp_destroy_envelope(&envelope);
 }
 

@@ -108,8 +108,9 @@ double ShovelRate(const Broker& destination) {
   PlainAmqp amqp(destination.port());
   const Clock::time_point start = Clock::now();
   const uint32_t before = amqp.Count(kName);
-  while (amqp.Count(kName) < FLAGS_messages && SecondsSince(start) < 600)
+  while (amqp.Count(kName) < FLAGS_messages && SecondsSince(start) < 600) {
     std::this_thread::sleep_for(100ms);
+  }
   return (amqp.Count(kName) - before) / SecondsSince(start);
 }
 

@@ -41,8 +41,9 @@ class RedisCommitter final : public Committer {
   absl::Status AwaitReply() override {
     for (int command = 0; command < 4; ++command) {
       void* raw = nullptr;
-      if (redisGetReply(redis_.get(), &raw) != REDIS_OK)
+      if (redisGetReply(redis_.get(), &raw) != REDIS_OK) {
         return Failure("Redis: {}", redis_->errstr);
+      }
       const Handle<redisReply> reply(static_cast<redisReply*>(raw), freeReplyObject);
       if (reply->type == REDIS_REPLY_ERROR) return Failure("Redis: {}", reply->str);
     }
