@@ -106,6 +106,10 @@ rocksdb::ColumnFamilyOptions FamilyOptions(Family family, uint64_t unit,
   } else {
     table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
     table.partition_filters = true;
+    // A hot key then stays one entry, and the write buffer stays quick to search. This rules out
+    // RocksDB's snapshots, which nothing uses.
+    options.inplace_update_support = family == Family::kState || family == Family::kMeta;
+    options.inplace_update_num_locks = 1;
     options.memtable_whole_key_filtering = true;
     options.memtable_prefix_bloom_size_ratio = 0.02;
   }
