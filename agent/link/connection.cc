@@ -88,7 +88,7 @@ void Connection::OnRead(size_t bytes) {
 absl::Status Connection::Receive(std::string_view bytes) {
   if (!tls_) return session_.Receive(bytes);
   std::string plain;
-  const absl::Status decrypted = tls_->Receive(bytes, plain, records_);
+  absl::Status decrypted = tls_->Receive(bytes, plain, records_);
   // The broker's reason for closing can come together with the end of TLS.
   RR_RETURN_IF_ERROR(session_.Receive(plain));
   return decrypted;
