@@ -2,19 +2,12 @@
 #pragma once
 
 #include <functional>
-#include <random>
 
 #include "tests/support/core_harness.h"
+#include "tests/support/noise.h"
 #include "tests/system/broker_test.h"
 
 namespace rr::testing {
-
-inline std::string Noise(size_t bytes) {
-  static std::mt19937 random(1);
-  std::string noise(bytes, '\0');
-  std::generate(noise.begin(), noise.end(), std::ref(random));
-  return noise;
-}
 
 // Many to a commit. Returns how many were committed before any refusal.
 inline int CommitMany(const AgentProcess& agent, int count,

@@ -64,8 +64,8 @@ TEST_F(InboxTest, AReceiptEndsWithItsTimeItsConnectionOrARestartAndIsItsApplicat
               IsError(Error::LEASE_LOST, ""));
   agent_.Restart();
   agent_.Wait(1s);
-  std::vector<uint32_t> attempts;
-  for (int i = 0; i < 3; ++i) attempts.push_back(Receive(1).at(0).attempt());
+  std::vector<uint32_t> attempts(3);
+  for (uint32_t& attempt : attempts) attempt = Receive(1).at(0).attempt();
   EXPECT_THAT(attempts, ElementsAre(1, 2, 2)) << "a restart uses no attempt, and the others one";
   EXPECT_THAT(Ack(old), IsError(Error::LEASE_LOST, ""));
 }

@@ -1,5 +1,4 @@
-#include <random>
-
+#include "tests/support/noise.h"
 #include "tests/unit/inbox_fixture.h"
 
 namespace rr::testing {
@@ -8,17 +7,12 @@ namespace {
 using api::Error;
 
 constexpr uint64_t kCap = 16 * kMiB;
+constexpr size_t kBodyBytes = 50 * kKiB;
 
 class SpaceTest : public InboxFixture {
  protected:
   explicit SpaceTest(std::optional<Policy> policy = std::nullopt)
       : InboxFixture({.policy = std::move(policy), .max_store_bytes = kCap}) {}
-
-  std::string Noise() {
-    std::string bytes(50 * kKiB, '\0');
-    std::generate(bytes.begin(), bytes.end(), std::ref(random_));
-    return bytes;
-  }
 
   api::Response Commit(const Transaction& transaction) {
     agent_.Wait(1ms);
@@ -30,7 +24,7 @@ class SpaceTest : public InboxFixture {
   api::Response Send(bool droppable = false, uint32_t priority = 0, const std::string& key = "k") {
     api::Message message;
     message.set_routing_key(key);
-    message.mutable_body()->set_bytes(Noise());
+    message.mutable_body()->set_bytes(Noise(kBodyBytes));
     message.set_droppable(droppable);
     message.set_priority(priority);
     return Commit(Transaction().Send(message));
@@ -45,8 +39,6 @@ class SpaceTest : public InboxFixture {
     EXPECT_THAT(response, IsError(Error::STORE_FULL, ""));
     return accepted;
   }
-
-  std::mt19937 random_{1};
 };
 
 TEST_F(SpaceTest, AFullStoreRefusesWhatOnlyAddsAndStillMoves) {
@@ -54,13 +46,13 @@ TEST_F(SpaceTest, AFullStoreRefusesWhatOnlyAddsAndStillMoves) {
   Commit(Transaction().Put("old", "x"));
   const int accepted = UntilFull([&](int) { return Send(); });
   EXPECT_GT(accepted * 50 * kKiB, kCap / 2);
-  EXPECT_THAT(Commit(Transaction().Add("n", 1).Send("x", "", Noise())),
+  EXPECT_THAT(Commit(Transaction().Add("n", 1).Send("x", "", Noise(kBodyBytes))),
               IsError(Error::STORE_FULL, "16 MiB"));
   EXPECT_FALSE(agent_.Call(R"({"get":{"key":"n"}})").get().found());
   EXPECT_TRUE(agent_.Status().store().full());
 
   EXPECT_THAT(Commit(Transaction().Delete("old")), Succeeds());
-  EXPECT_THAT(Ack(Receive(), Transaction().Send("x", "", Noise())), Succeeds());
+  EXPECT_THAT(Ack(Receive(), Transaction().Send("x", "", Noise(kBodyBytes))), Succeeds());
   agent_.BringLinkUp();
   uint64_t tag = 0;
   while (const size_t sent = agent_.Take<Publish>().size()) {
@@ -72,7 +64,9 @@ TEST_F(SpaceTest, AFullStoreRefusesWhatOnlyAddsAndStillMoves) {
 }
 
 TEST_F(SpaceTest, DeletingKeysMakesRoomAgain) {
-  const auto put = [&](int i) { return Commit(Transaction().Put(std::to_string(i), Noise())); };
+  const auto put = [&](int i) {
+    return Commit(Transaction().Put(std::to_string(i), Noise(kBodyBytes)));
+  };
   const int accepted = UntilFull(put);
   EXPECT_GT(accepted * 50 * kKiB, kCap / 2);
   for (int i = 0; i < accepted / 2; ++i) {
@@ -86,7 +80,7 @@ TEST_F(SpaceTest, DroppableMessagesThatAreAllHeadersAreDroppedToo) {
   message.set_routing_key("k");
   message.set_droppable(true);
   for (int i = 0; i < 400; ++i) {
-    (*message.mutable_headers())["h"].set_bytes(Noise());
+    (*message.mutable_headers())["h"].set_bytes(Noise(kBodyBytes));
     ASSERT_THAT(Commit(Transaction().Send(message)), Succeeds()) << i;
   }
 }
@@ -138,7 +132,9 @@ TEST_F(QuotaTest, HoldsOneApplicationBackAndNoOther) {
 }
 
 TEST_F(QuotaTest, CountsKeysToo) {
-  EXPECT_LT(UntilFull([&](int i) { return Commit(Transaction().Put(std::to_string(i), Noise())); }),
+  EXPECT_LT(UntilFull([&](int i) {
+              return Commit(Transaction().Put(std::to_string(i), Noise(kBodyBytes)));
+            }),
             30);
 }
 
