@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iterator>
 
 #include "base/text.h"
 #include "tools/ctl/health.h"
@@ -106,14 +107,16 @@ std::string SubscriptionLines(const api::SubscriptionStatus& own) {
          });
 }
 
+bool IsInTrouble(const api::SubscriptionStatus& own) {
+  return own.failed() > 0 || !own.gaps().empty() || own.state() == api::SubscriptionStatus::FULL ||
+         own.state() == api::SubscriptionStatus::WAITING;
+}
+
 std::string InboxLines(const api::InboxStatus& inbox) {
   // Those in trouble are the ones to keep on the screen.
-  std::vector all(inbox.subscriptions().begin(), inbox.subscriptions().end());
-  std::stable_partition(all.begin(), all.end(), [](const api::SubscriptionStatus& own) {
-    return own.failed() > 0 || !own.gaps().empty() ||
-           own.state() == api::SubscriptionStatus::FULL ||
-           own.state() == api::SubscriptionStatus::WAITING;
-  });
+  std::vector<api::SubscriptionStatus> all;
+  std::ranges::copy_if(inbox.subscriptions(), std::back_inserter(all), IsInTrouble);
+  std::ranges::remove_copy_if(inbox.subscriptions(), std::back_inserter(all), IsInTrouble);
   std::string lines;
   for (size_t i = 0; i < std::min(all.size(), kListedItems); ++i) {
     lines += SubscriptionLines(all[i]);
