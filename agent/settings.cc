@@ -7,6 +7,7 @@
 #include "agent/server/policy_file.h"
 #include "base/program.h"
 #include "base/status.h"
+#include "storage/cap.h"
 
 DEFINE_string(data_dir, "", "The store's directory; made if absent");
 DEFINE_string(socket, "", "The Unix socket for applications (or RR_SOCKET)");
@@ -42,7 +43,7 @@ With no broker, messages wait.
   rr-agent --data_dir=/var/lib/rr --socket=/run/rr.sock --broker=amqp://user:password@host
 )";
 
-constexpr uint64_t kLargestSize = uint64_t{1} << 42;
+constexpr uint64_t kLargestRate = uint64_t{1} << 42;
 
 template <class T>
 T OrUsageError(std::string_view flag, absl::StatusOr<T> value) {
@@ -56,7 +57,7 @@ LinkOptions ReadLinkOptions() {
       .heartbeat = std::chrono::ceil<std::chrono::seconds>(DurationFlag("heartbeat", 1s, 1h)),
       .max_reconnect_delay = DurationFlag("max_reconnect_delay", 10ms, 24h),
       .max_send_rate =
-          FLAGS_max_send_rate.empty() ? 0 : SizeFlag("max_send_rate", kKiB, kLargestSize),
+          FLAGS_max_send_rate.empty() ? 0 : SizeFlag("max_send_rate", kKiB, kLargestRate),
       .password_file = FLAGS_password_file,
       .ca_file = FLAGS_ca_file,
       .cert_file = FLAGS_cert_file,
@@ -84,7 +85,7 @@ Settings ReadSettings(int argc, char** argv) {
       .max_attempts = CountFlag("max_attempts", 1, 1'000'000),
       .group_window = CountFlag("group_window", 1, 4096),
       .max_retry_delay = settings.link.max_reconnect_delay,
-      .max_store_bytes = SizeFlag("max_store_size", 16 * kMiB, kLargestSize),
+      .max_store_bytes = SizeFlag("max_store_size", storage::kSmallestCap, storage::kLargestCap),
       .consume_retention = DurationFlag("consume_retention", 1s, kLongestDuration),
       .sequence_retention = DurationFlag("sequence_retention", 1s, kLongestDuration),
       .idempotency_retention = DurationFlag("idempotency_retention", 1s, kLongestDuration)};

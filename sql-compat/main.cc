@@ -12,6 +12,7 @@
 #include "sql-compat/export.h"
 #include "sql-compat/import.h"
 #include "sql-compat/schema.h"
+#include "storage/cap.h"
 
 DEFINE_string(data_dir, "", "export, import: the store's directory");
 DEFINE_string(gateway, "",
@@ -133,7 +134,8 @@ absl::Status RunImport(const std::string& path) {
   const std::string data_dir = RequiredFlag("data_dir");
   const std::string queue = RequiredFlag("queue");
   CheckText("--queue", queue, limits::kShortStringBytes);
-  const uint64_t max_store_bytes = SizeFlag("max_store_size", 16 * kMiB, uint64_t{1} << 42);
+  const uint64_t max_store_bytes =
+      SizeFlag("max_store_size", storage::kSmallestCap, storage::kLargestCap);
   auto input = ReadInput(path, queue);
   RR_RETURN_IF_ERROR(input.status());
 
