@@ -8,6 +8,7 @@
 #include "agent/protocol/limits.h"
 #include "tests/support/core_harness.h"
 #include "tests/support/loopback.h"
+#include "tests/support/noise.h"
 #include "tests/system/broker_test.h"
 
 namespace rr::testing {
@@ -243,9 +244,7 @@ TEST_F(SendingTest, PikaReadsTheMessageWithItsPropertiesAndHeaders) {
 TEST_F(SendingTest, BodiesOfAwkwardSizesAndTheLargestHeadersArriveWhole) {
   std::vector<std::string> bodies;
   for (const size_t size : {0, 131'063, 131'064, 131'065, 262'128, 6'000'000}) {
-    std::string& body = bodies.emplace_back(size, '\0');
-    std::generate(body.begin(), body.end(), std::minstd_rand(size));
-    Send(body);
+    Send(bodies.emplace_back(Noise(size)));
   }
   api::Message message;
   message.set_routing_key(queue_);
