@@ -3,6 +3,8 @@ project(reliable-rabbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the demo" ON)
 option(RR_SQL_COMPAT "Build rr-sql" ON)
+option(RR_STATIC_ROCKSDB "Link RocksDB into rr-agent, which makes it faster" ON)
+option(RR_SANITIZED "Collect sanitizers' reports; see the `asan` and `tsan` presets" OFF)
 option(RR_FUZZ "Link the fuzzers; see the `fuzz` preset" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/dependencies.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(base)

@@ -28,12 +28,18 @@ class Batch : public Reader {
 
   template <class Record>
   void Put(Key<Record> key, const Record& record) {
-    Change(key.family, std::move(key.bytes), record.SerializeAsString());
+    Set(key.family, std::move(key.bytes), {record.SerializeAsString()});
+  }
+
+  // A Put of a key that does not exist. If the batch deletes it again, neither is written.
+  template <class Record>
+  void Insert(Key<Record> key, const Record& record) {
+    Set(key.family, std::move(key.bytes), {record.SerializeAsString(), /*is_new=*/true});
   }
 
   template <class Record>
   void Delete(Key<Record> key) {
-    Change(key.family, std::move(key.bytes), std::nullopt);
+    Set(key.family, std::move(key.bytes), {});
   }
 
   // An outbox message is appended once and deleted once, and never put. Reads see it only after
@@ -49,7 +55,10 @@ class Batch : public Reader {
   absl::Status Write(Durability durability);
 
  private:
-  void Change(Family family, std::string key, std::optional<std::string> value);
+  void Set(Family family, std::string key, Change change);
+  void Encode(Family family);
+  // Empties the overlay.
+  void Remember(Family family);
 
   std::unique_ptr<rocksdb::WriteBatch> writes_;
   std::string scratch_;

@@ -171,12 +171,14 @@ absl::Status MakeDirectoryOutside(const fs::path& dir, const fs::path& target) {
   return MakeNewDirectory(target);
 }
 
-absl::Status CopySynced(const fs::path& from, const fs::path& to, const std::stop_token& stop) {
+absl::Status CopySynced(const fs::path& from, const fs::path& to, const std::stop_token& stop,
+                        uint64_t max_bytes) {
   const Descriptor in(open(from.c_str(), O_RDONLY | O_CLOEXEC));
   const Descriptor out(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   ssize_t copied = in && out ? 1 : -1;
   while (copied > 0 && !stop.stop_requested()) {
-    copied = sendfile(out.get(), in.get(), nullptr, kMiB);
+    copied = sendfile(out.get(), in.get(), nullptr, std::min(kMiB, max_bytes));
+    max_bytes -= copied;
   }
   if (copied > 0) return Failure("the agent is stopping");
   if (copied < 0 || fsync(out.get()) != 0) return SystemError("cannot write {}", to.string());

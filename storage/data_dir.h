@@ -40,7 +40,7 @@ absl::Status MakeNewDirectory(const std::filesystem::path& dir);
 absl::Status MakeDirectoryOutside(const std::filesystem::path& dir,
                                   const std::filesystem::path& target);
 absl::Status CopySynced(const std::filesystem::path& from, const std::filesystem::path& to,
-                        const std::stop_token& stop = {});
+                        const std::stop_token& stop = {}, uint64_t max_bytes = UINT64_MAX);
 absl::Status WriteSynced(const std::filesystem::path& path, std::string_view text);
 
 // These say which of the other files count.

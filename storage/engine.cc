@@ -125,13 +125,14 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const std::filesystem::path
   const auto cache = rocksdb::NewLRUCache(4 * kMiB, /*num_shard_bits=*/0);
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
   descriptors.reserve(kFamilyNames.size());
-  for (size_t i = 0; i < kFamilyNames.size(); ++i) {
-    descriptors.emplace_back(std::string(kFamilyNames[i]),
-                             FamilyOptions(static_cast<Family>(i), unit, cache));
+  for (const Family family : kFamilies) {
+    descriptors.emplace_back(std::string(kFamilyNames[Index(family)]),
+                             FamilyOptions(family, unit, cache));
   }
 
   auto engine = std::make_unique<Engine>();
-  engine->env = NewRecoveryEnv(leniency);
+  engine->files = std::make_shared<LogFiles>(NewRecoveryFiles(leniency));
+  engine->env = rocksdb::NewCompositeEnv(engine->files);
   rocksdb::DBOptions options = DatabaseOptions(mode, unit);
   options.env = engine->env.get();
   options.paranoid_checks = leniency == nullptr;
@@ -158,10 +159,11 @@ absl::Status Engine::Write(rocksdb::WriteBatch& batch, bool sync) {
   const bool seals = std::exchange(owes_seal, false);
   if (batch.Count() == 0 && !seals && !sync) return absl::OkStatus();
   const char mark = seals ? kSealMark : kPlainMark;
-  rocksdb::WriteOptions options;
-  options.sync = sync;
+  files->ExpectSync(sync);
   rocksdb::Status status = batch.PutLogData({&mark, 1});
-  if (status.ok()) status = db->Write(options, &batch);
+  // A synced Write would leave the disk idle while it fills the write buffers.
+  if (status.ok()) status = db->Write({}, &batch);
+  if (status.ok() && sync) status = db->SyncWAL();
   owes_seal = sync && status.ok();
   return ToStatus(status);
 }

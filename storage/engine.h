@@ -13,6 +13,8 @@
 #include "absl/status/statusor.h"
 #include "base/descriptor.h"
 #include "storage/family.h"
+#include "storage/log_writer.h"
+#include "storage/recent_records.h"
 #include "storage/recovery.h"
 
 namespace rr::storage {
@@ -59,12 +61,14 @@ struct Engine {
   // The size of a write buffer and of a table file.
   uint64_t unit = 0;
   Deletions deletions;
+  RecentRecords recent;
   // Ever, as batches count them.
   uint64_t written_bytes = 0;
   bool owes_seal = false;
 
   // In the order of their lifetimes.
   Descriptor lock;
+  std::shared_ptr<LogFiles> files;
   std::unique_ptr<rocksdb::Env> env;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<std::unique_ptr<rocksdb::ColumnFamilyHandle>> families;

@@ -73,21 +73,40 @@ class Joiner {
   std::optional<uint64_t> next_;
 };
 
+// Up to `end`, or less if the file has been trimmed.
+bool ReadBlock(const Descriptor& file, uint64_t start, uint64_t end, std::string& block) {
+  block.resize(std::min<uint64_t>(kBlockBytes, end - start));
+  const ssize_t size = pread(file.get(), block.data(), block.size(), static_cast<off_t>(start));
+  block.resize(std::max<ssize_t>(size, 0));
+  return size >= 0;
+}
+
 }  // namespace
 
-absl::StatusOr<uint64_t> ReadLog(const std::filesystem::path& path,
-                                 absl::FunctionRef<void(const LogRecord&)> visit) {
+absl::StatusOr<uint64_t> UsedBytesOfLog(const std::filesystem::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat facts{};
   if (!file || fstat(file.get(), &facts) != 0) return SystemError("cannot read {}", path.string());
-  const uint64_t size = facts.st_size;
+  std::string block;
+  for (uint64_t end = facts.st_size; end > 0;) {
+    const uint64_t start = end - std::min<uint64_t>(end, kBlockBytes);
+    if (!ReadBlock(file, start, end, block)) return SystemError("cannot read {}", path.string());
+    if (const size_t last = block.find_last_not_of('\0'); last != std::string::npos) {
+      return std::min<uint64_t>(start + last + 1 + kSlackBytes, facts.st_size);
+    }
+    end = start;
+  }
+  return 0;
+}
+
+absl::Status ReadLog(const std::filesystem::path& path, uint64_t size,
+                     absl::FunctionRef<void(const LogRecord&)> visit) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return SystemError("cannot read {}", path.string());
   Joiner joiner;
   std::string block;
   for (uint64_t start = 0; start < size; start += kBlockBytes) {
-    block.resize(std::min<uint64_t>(kBlockBytes, size - start));
-    if (read(file.get(), block.data(), block.size()) != std::ssize(block)) {
-      return SystemError("cannot read {}", path.string());
-    }
+    if (!ReadBlock(file, start, size, block)) return SystemError("cannot read {}", path.string());
     for (size_t at = 0; at + kHeaderBytes <= block.size();) {
       const std::optional<Fragment> fragment = FragmentAt(block, at);
       if (const auto record = fragment ? joiner.Add(*fragment, start + at) : std::nullopt) {
@@ -97,7 +116,7 @@ absl::StatusOr<uint64_t> ReadLog(const std::filesystem::path& path,
       at += fragment ? kHeaderBytes + fragment->bytes.size() : 1;
     }
   }
-  return size;
+  return absl::OkStatus();
 }
 
 bool AreAdjacent(uint64_t end, uint64_t begin) {

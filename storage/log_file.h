@@ -20,10 +20,16 @@ struct LogRecord {
   uint64_t end = 0;
 };
 
-// Visits each record that is whole, and returns the size that the file had at the start. Whatever
-// is added meanwhile is not read.
-absl::StatusOr<uint64_t> ReadLog(const std::filesystem::path& path,
-                                 absl::FunctionRef<void(const LogRecord&)> visit);
+// A batch can end in this many zeros, so a log's used bytes may include as many that are not.
+inline constexpr uint64_t kSlackBytes = 1;
+
+// How much of a log comes before the zeros that are written ahead. A live log is written in order,
+// so none of that part will change.
+absl::StatusOr<uint64_t> UsedBytesOfLog(const std::filesystem::path& path);
+
+// Visits each record that is whole within the first `size` bytes.
+absl::Status ReadLog(const std::filesystem::path& path, uint64_t size,
+                     absl::FunctionRef<void(const LogRecord&)> visit);
 
 // Whether only padding lies between two offsets.
 bool AreAdjacent(uint64_t end, uint64_t begin);

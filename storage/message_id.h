@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
+
 namespace rr {
 
 // 80 random bits.
@@ -19,7 +21,7 @@ inline std::string NewRun(const std::function<uint64_t()>& random) {
 }
 
 inline std::string MessageId(const std::string& run, uint64_t serial) {
-  return run + '-' + std::to_string(serial);
+  return absl::StrCat(run, "-", serial);
 }
 
 inline std::string_view RunOf(std::string_view id) { return id.substr(0, id.rfind('-')); }

@@ -10,14 +10,21 @@ namespace rr::storage {
 bool Reader::Read(Family family, const std::string& key, google::protobuf::MessageLite& record) {
   const Overlay& changes = overlay(family);
   if (const auto change = changes.find(key); change != changes.end()) {
-    const std::optional<std::string>& value = change->second;
+    const std::optional<std::string>& value = change->second.value;
     return value && Parse(family, key, *value, record);
+  }
+  if (const std::string* recent = engine_.recent.Find(family, key)) {
+    return Parse(family, key, *recent, record);
   }
   rocksdb::PinnableSlice value;
   const rocksdb::Status status = engine_.db->Get({}, engine_.handle(family), key, &value);
-  if (status.ok()) return Parse(family, key, value.ToStringView(), record);
-  if (!status.IsNotFound()) Fail(ToStatus(status));
-  return false;
+  if (!status.ok()) {
+    if (!status.IsNotFound()) Fail(ToStatus(status));
+    return false;
+  }
+  if (value.size() <= RecentRecords::kMaxValueBytes)
+    engine_.recent.Put(family, key, value.ToString());
+  return Parse(family, key, value.ToStringView(), record);
 }
 
 bool Reader::Parse(Family family, std::string_view key, std::string_view value,
@@ -70,7 +77,7 @@ bool RawCursor::Next() {
                                 (!stored.Valid() || stored.key().compare(change->first) >= 0);
     if (!change_is_next) break;
     key_ = change->first;
-    if (const std::optional<std::string>& value = change->second) {
+    if (const std::optional<std::string>& value = change->second.value) {
       value_ = *value;
       return true;
     }

@@ -78,8 +78,14 @@ class Reader {
   const absl::Status& status() const { return status_; }
 
  protected:
-  // What reads see in place of the store's records. No value means deleted.
-  using Overlay = absl::btree_map<std::string, std::optional<std::string>>;
+  struct Change {
+    // None for a deletion.
+    std::optional<std::string> value;
+    // The store is known not to have the key.
+    bool is_new = false;
+  };
+  // What reads see in place of the store's records.
+  using Overlay = absl::btree_map<std::string, Change>;
 
   Engine& engine() const { return engine_; }
   Overlay& overlay(Family family) { return overlays_[Index(family)]; }

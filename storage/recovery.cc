@@ -1,7 +1,5 @@
 #include "storage/recovery.h"
 
-#include <rocksdb/file_system.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <optional>
@@ -60,9 +58,11 @@ class LogReview {
     for (const fs::path& path : LogsFrom(first, error)) {
       name_ = path.filename();
       log_ = &logs[name_];
-      const auto size = ReadLog(path, [&](const LogRecord& record) { Take(record); });
-      RR_RETURN_IF_ERROR(size.status());
-      if (!AreAdjacent(log_->size, *size)) NoteFlaw(*size);
+      const absl::StatusOr<uint64_t> used = UsedBytesOfLog(path);
+      RR_RETURN_IF_ERROR(used.status());
+      RR_RETURN_IF_ERROR(ReadLog(path, *used, [&](const LogRecord& record) { Take(record); }));
+      // Commits that have turned to zeros are missed by the sequence number of the next.
+      if (*used > log_->size + kSlackBytes) NoteFlaw(*used);
     }
     if (error) return Failure("cannot list it: {}", error.message());
     if (unsealed_.empty()) return absl::OkStatus();
@@ -183,6 +183,15 @@ class RecoveryFiles final : public rocksdb::FileSystemWrapper {
     return status;
   }
 
+  // RocksDB carries on without its OPTIONS file, which nothing reads. Writing and checking it would
+  // be half the work of opening a small store.
+  IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           rocksdb::IODebugContext* debug) override {
+    if (fs::path(name).filename().string().starts_with("OPTIONS-")) return IOStatus::NotSupported();
+    return target()->NewWritableFile(name, options, file, debug);
+  }
+
  private:
   // Only RocksDB knows which logs are obsolete, and it asks for the oldest of the others first.
   IOStatus ShowLog(const fs::path& path, File& file) {
@@ -207,11 +216,14 @@ class RecoveryFiles final : public rocksdb::FileSystemWrapper {
   // RocksDB would take a bad length for the end of the file, and delete the tables listed after it.
   IOStatus ShowManifest(const fs::path& path, File& file) const {
     std::string sound;
-    const auto size = ReadLog(path, [&](const LogRecord& record) {
+    std::error_code error;
+    const uint64_t size = fs::file_size(path, error);
+    if (error) return IOStatus::IOError(path.string(), error.message());
+    const absl::Status read = ReadLog(path, size, [&](const LogRecord& record) {
       if (AreAdjacent(sound.size(), record.begin)) AppendToLog(record.bytes, sound);
     });
-    if (!size.ok()) return IOStatus::IOError(std::string(Reason(size.status())));
-    if (sound.size() != *size) {
+    if (!read.ok()) return IOStatus::IOError(std::string(Reason(read)));
+    if (sound.size() != size) {
       return IOStatus::Corruption(
           fmt::format("{}, the list of the store's tables, is damaged at byte {}; restore a backup",
                       path.filename().string(), sound.size()));
@@ -230,8 +242,8 @@ class RecoveryFiles final : public rocksdb::FileSystemWrapper {
 
 }  // namespace
 
-std::unique_ptr<rocksdb::Env> NewRecoveryEnv(Leniency* leniency) {
-  return rocksdb::NewCompositeEnv(std::make_shared<RecoveryFiles>(leniency));
+std::shared_ptr<rocksdb::FileSystem> NewRecoveryFiles(Leniency* leniency) {
+  return std::make_shared<RecoveryFiles>(leniency);
 }
 
 }  // namespace rr::storage

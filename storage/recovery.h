@@ -6,7 +6,7 @@
 // shown. A manifest is whole before CURRENT names it, so any flaw in one is damage.
 #pragma once
 
-#include <rocksdb/env.h>
+#include <rocksdb/file_system.h>
 
 #include <map>
 #include <memory>
@@ -31,6 +31,6 @@ struct Leniency {
 };
 
 // For one opening of a store, which changes no file. `leniency` may be null.
-std::unique_ptr<rocksdb::Env> NewRecoveryEnv(Leniency* leniency);
+std::shared_ptr<rocksdb::FileSystem> NewRecoveryFiles(Leniency* leniency);
 
 }  // namespace rr::storage

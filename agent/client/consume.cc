@@ -11,7 +11,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr uint32_t kLargestBatch = 512;
+constexpr uint32_t kLargestBatch = 1000;
 // Batches are sized to take about this long, so that a slow handler stays far within its leases.
 constexpr Duration kBatchTime{200};
 // How soon a stop is noticed.

@@ -11,7 +11,8 @@ namespace {
 
 // A reply can carry a request's worth of values, and their keys.
 constexpr size_t kMaxReplyBytes = 2 * limits::kRequestBytes;
-constexpr size_t kFlushBytes = 256 * kKiB;
+// Small enough that the agent works on the first requests while the last are being made.
+constexpr size_t kFlushBytes = 8 * kKiB;
 
 absl::Status Unavailable(std::string_view why) {
   return StatusOf(MakeError(api::Error::UNAVAILABLE, "{}", why));
@@ -74,7 +75,7 @@ absl::StatusOr<api::Response> Pipeline::NextReply(std::optional<uint32_t> id) {
     } else if (is_lost()) {
       --unanswered_;
       return lost_;
-    } else {
+    } else if (!ParseReply() && !is_lost()) {
       (output_.empty() ? Read() : Flush()).IgnoreError();
     }
   }
@@ -84,20 +85,29 @@ absl::StatusOr<api::Response> Pipeline::NextReply(std::optional<uint32_t> id) {
   return response;
 }
 
+// Replies are parsed as they are asked for, so that the caller can act on the first at once.
+bool Pipeline::ParseReply() {
+  const std::optional<FrameSplitter::Frame> frame = input_.Next();
+  if (!frame) return false;
+  api::Response response;
+  if (frame->error ||
+      !response.ParseFromArray(frame->bytes.data(), static_cast<int>(frame->bytes.size()))) {
+    Lose("what is listening on the socket is not an agent").IgnoreError();
+    return false;
+  }
+  replies_.push_back(std::move(response));
+  return true;
+}
+
 absl::Status Pipeline::Read() {
+  while (ParseReply()) {
+  }
+  if (is_lost()) return lost_;
   const std::span<char> space = input_.Space();
   const ssize_t bytes = recv(socket_.get(), space.data(), space.size(), 0);
   if (bytes < 0 && errno == EINTR) return absl::OkStatus();
   if (bytes <= 0) return Lose("the agent closed the connection");
   input_.Filled(bytes);
-  while (const auto frame = input_.Next()) {
-    api::Response response;
-    if (frame->error ||
-        !response.ParseFromArray(frame->bytes.data(), static_cast<int>(frame->bytes.size()))) {
-      return Lose("what is listening on the socket is not an agent");
-    }
-    replies_.push_back(std::move(response));
-  }
   return absl::OkStatus();
 }
 

@@ -20,7 +20,7 @@ class Pipeline {
   static absl::StatusOr<Pipeline> Connect(const std::string& socket_path,
                                           const std::string& application);
 
-  // Requests gather until Flush, or until a reply has to be waited for.
+  // Requests gather until there are 8 KiB of them, until Flush, or until a reply is waited for.
   absl::Status Send(const api::Request& request);
   absl::Status Flush();
   // Replies come in the order of their requests, but for a receive that waits. With `id`, the other
@@ -32,6 +32,7 @@ class Pipeline {
 
  private:
   explicit Pipeline(Descriptor socket);
+  bool ParseReply();
   absl::Status Read();
   absl::Status Lose(std::string_view why);
 

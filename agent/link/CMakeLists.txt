@@ -1,5 +1,11 @@
+# The protocol apart from its I/O, which is all that the broker's fuzzer has to build.
+rr_library(rr_amqp
+  SOURCES amqp_table.cc broker_url.cc consumers.cc declarer.cc incoming.cc publisher.cc session.cc
+          wire.cc
+  PUBLIC rr_records
+  PRIVATE rr_process rabbitmq::rabbitmq absl::strings)
+
 rr_library(rr_link
-  SOURCES amqp_table.cc broker_url.cc connection.cc consumers.cc declarer.cc dialer.cc incoming.cc
-          link.cc publisher.cc session.cc tls.cc wire.cc
-  PUBLIC rr_core
+  SOURCES connection.cc dialer.cc link.cc tls.cc
+  PUBLIC rr_amqp rr_core
   PRIVATE rr_process asio rabbitmq::rabbitmq absl::strings OpenSSL::SSL)

@@ -18,7 +18,7 @@ constexpr size_t kMinBufferBytes = 4 * kKiB;
 constexpr size_t kBusyBufferBytes = 256 * kKiB;
 
 MaybeError DecodeProtobuf(std::string_view wire, api::Request& request) {
-  MaybeError error = CheckWire(wire, *api::Request::descriptor());
+  MaybeError error = CheckRequestWire(wire);
   if (!error && !request.ParseFromArray(wire.data(), static_cast<int>(wire.size()))) {
     error = InvalidArgument("the request is not valid Protobuf");
   }

@@ -10,7 +10,7 @@
 namespace rr {
 
 // Refuses unknown fields, text that is not UTF-8, and too many or too deep fields.
-MaybeError CheckWire(std::string_view wire, const google::protobuf::Descriptor& type);
+MaybeError CheckRequestWire(std::string_view wire);
 
 // A request's id, if it can be read before the first damage; otherwise 0.
 uint32_t IdInWire(std::string_view wire);

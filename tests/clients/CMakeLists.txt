@@ -11,3 +11,5 @@ foreach(suite Examples Packaging Python)
   string(TOLOWER ${suite} name)
   rr_test(${name} clients-tests --gtest_filter=*${suite}*.*)
 endforeach()
+# An outside project has to be built as the library was.
+set_tests_properties(packaging PROPERTIES ENVIRONMENT "CXXFLAGS=${CMAKE_CXX_FLAGS}")

@@ -112,7 +112,7 @@ TEST_F(LinkTest, AResourceAlarmBlocksPublishingAndNothingElse) {
   EXPECT_THAT(agent_.Connect().Receive("incoming", 1, 30s).value().deliveries(), SizeIs(1));
   ASSERT_TRUE(WaitUntil([&] { return agent_.Status().link().state_seconds() >= 5; }));
   EXPECT_THAT(agent_.Status().link().last_error(), HasSubstr("low on disk"));
-  EXPECT_LT(MemoryBytes(), 64 * kMiB);
+  EXPECT_LT(MemoryBytes(), MemoryBound(64 * kMiB));
 
   broker.Control({"set_disk_free_limit", "1MB"});
   ASSERT_TRUE(agent_.WaitForEmptyOutbox());

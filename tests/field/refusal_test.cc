@@ -64,7 +64,7 @@ TEST_F(RefusalTest, AHundredThousandRefusedMessagesCostOnlyProbesAndSlowNobody) 
   const uint64_t bytes = agent_.Status().link().bytes_sent();
   EXPECT_LT(bytes, 50'000);
   EXPECT_FALSE(WaitUntil([&] { return agent_.Status().link().bytes_sent() > bytes + 3000; }, 3s));
-  EXPECT_LT(MemoryBytes(), 64 * kMiB);
+  EXPECT_LT(MemoryBytes(), MemoryBound(64 * kMiB));
 
   Amqp().DeclareQueue(later);
   ASSERT_TRUE(agent_.WaitForEmptyOutbox());

@@ -108,15 +108,23 @@ void DiskModel::Sync(int fd, const fs::path& path) {
   listings_.erase(listings_.begin(), listings_.begin() + static_cast<ptrdiff_t>(last_change));
 }
 
+// Harsher than a disk, which would keep the synced bytes that follow the write.
+void DiskModel::Overwrite(int fd, size_t offset) {
+  if (cut_) return;
+  size_t& synced = files_.at(FactsOf(fd).st_ino).synced;
+  synced = std::min(synced, offset);
+}
+
 std::string DiskModel::Remains(const File& file) {
   std::string bytes(FactsOf(file.handle.get()).st_size, '\0');
   PCHECK(pread(file.handle.get(), bytes.data(), bytes.size(), 0) == std::ssize(bytes));
-  const size_t unsynced = bytes.size() - file.synced;
+  const size_t synced = std::min(file.synced, bytes.size());
+  const size_t unsynced = bytes.size() - synced;
   const auto sizes = std::to_array<size_t>({0, random_() % (unsynced + 1), unsynced, unsynced});
-  bytes.resize(file.synced + sizes[random_() % sizes.size()]);
+  bytes.resize(synced + sizes[random_() % sizes.size()]);
 
   const uint64_t spoil_one_in = std::to_array({1, 2, 20, 1'000'000})[random_() % 4];
-  for (size_t at = file.synced, end = 0; at < bytes.size(); at = end) {
+  for (size_t at = synced, end = 0; at < bytes.size(); at = end) {
     end = std::min(bytes.size(), (at / kSectorBytes + 1) * kSectorBytes);
     if (random_() % spoil_one_in != 0) continue;
     const bool zeroed = random_() % 2 == 0;
@@ -160,12 +168,13 @@ int64_t DiskModel::Run(Call kind, int fd, const fs::path& path,
 }
 
 int64_t DiskModel::Intercept(Call kind, int fd, const char* path,
-                             const std::function<int64_t(bool)>& call) {
+                             const std::function<int64_t(bool)>& call, size_t offset) {
   if (in_model) return call(false);
   const Inside inside;
   if (current == nullptr) return call(false);
   const fs::path full = PathOf(fd, path);
   if (!full.native().starts_with(current->root_.native())) return call(false);
+  if (offset != kAtEnd) current->Overwrite(fd, offset);
   return current->Run(kind, fd, full, call);
 }
 
@@ -193,6 +202,13 @@ ssize_t write(int fd, const void* bytes, size_t size) {
   return DiskModel::Intercept(Call::kWrite, fd, nullptr, [&](bool part) {
     return Real<ssize_t>("write", fd, bytes, part ? size / 2 : size);
   });
+}
+
+ssize_t pwrite(int fd, const void* bytes, size_t size, off_t offset) {
+  return DiskModel::Intercept(
+      Call::kWrite, fd, nullptr,
+      [&](bool part) { return Real<ssize_t>("pwrite", fd, bytes, part ? size / 2 : size, offset); },
+      offset);
 }
 
 ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {

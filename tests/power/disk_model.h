@@ -50,9 +50,11 @@ class DiskModel {
 
   // For the wrappers of libc. `call` is told whether to do just part of its work, and then fail.
   static int64_t Intercept(Call kind, int fd, const char* path,
-                           const std::function<int64_t(bool)>& call);
+                           const std::function<int64_t(bool)>& call, size_t offset = kAtEnd);
 
  private:
+  static constexpr size_t kAtEnd = SIZE_MAX;
+
   struct File {
     // Keeps a deleted file readable, and its inode's number taken.
     Descriptor handle;
@@ -65,6 +67,7 @@ class DiskModel {
               const std::function<int64_t(bool)>& call);
   void List();
   void Sync(int fd, const std::filesystem::path& path);
+  void Overwrite(int fd, size_t offset);
   std::string Remains(const File& file);
 
   const std::filesystem::path root_;

@@ -8,6 +8,8 @@ set_source_files_properties(process.cc PROPERTIES COMPILE_DEFINITIONS
 add_dependencies(rr_harness programs)
 
 add_library(rr_sync_faults MODULE sync_faults.cc)
+target_compile_options(rr_sync_faults PRIVATE -fno-sanitize=all)
+target_link_options(rr_sync_faults PRIVATE -fno-sanitize=all)
 set_target_properties(rr_sync_faults PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 

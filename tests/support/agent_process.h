@@ -9,6 +9,15 @@
 
 namespace rr::testing {
 
+// A sanitizer takes many times the agent's own memory, and more for each thread and allocation.
+constexpr uint64_t MemoryBound(uint64_t bytes) {
+#ifdef RR_SANITIZED
+  return 16 * bytes;
+#else
+  return bytes;
+#endif
+}
+
 // The built rr-agent, with its own store and socket. A failure to start or connect ends the
 // program.
 class AgentProcess {

@@ -346,21 +346,25 @@ TEST_F(SendingTest, SigtermExitsInTimeDuringAHandshakeThatGetsNoAnswer) {
   EXPECT_EQ(agent_.Stop(), 0);
 }
 
-class SyncTest : public SendingTest {
+// By the size of the body, since a large batch is synced by another thread.
+class SyncTest : public SendingTest, public ::testing::WithParamInterface<size_t> {
  protected:
+  const std::string body_ = std::string(GetParam(), 'x');
   TempDir faults_;
   AgentProcess faulty_{
       LinkFlags(),
       {"LD_PRELOAD=" + BuiltProgram("librr_sync_faults.so"), "RR_SYNC_FAULTS=" + faults_.path()}};
 };
 
-TEST_F(SyncTest, NeitherTheReplyNorTheMessageLeavesBeforeTheSync) {
+INSTANTIATE_TEST_SUITE_P(, SyncTest, ::testing::Values(1, 100'000));
+
+TEST_P(SyncTest, NeitherTheReplyNorTheMessageLeavesBeforeTheSync) {
   ASSERT_TRUE(faulty_.WaitForLink(api::LinkStatus::UP));
   Client client = faulty_.Connect();
   WriteFile(faults_ / "hold", "");
   std::atomic<bool> answered = false;
   std::jthread committer(
-      [&] { answered = client.Commit(Transaction().Send("", queue_, "1")).ok(); });
+      [&] { answered = client.Commit(Transaction().Send("", queue_, body_)).ok(); });
   PlainAmqp amqp = Amqp();
   // Longer than the broker waits for a heartbeat, which a slow disk must not hold up.
   EXPECT_FALSE(WaitUntil([&] { return answered || amqp.Count(queue_) > 0; }, 4s));
@@ -369,9 +373,9 @@ TEST_F(SyncTest, NeitherTheReplyNorTheMessageLeavesBeforeTheSync) {
   EXPECT_THAT(faulty_.Status().link().last_error(), IsEmpty());
 }
 
-TEST_F(SyncTest, AFailedSyncIsAnUnknownOutcomeThatItsIdempotencyKeyResolves) {
+TEST_P(SyncTest, AFailedSyncIsAnUnknownOutcomeThatItsIdempotencyKeyResolves) {
   const Transaction transaction =
-      Transaction().IdempotencyKey("k").Add("n", 1).Send("", queue_, "1");
+      Transaction().IdempotencyKey("k").Add("n", 1).Send("", queue_, body_);
   Client client = faulty_.Connect();
   WriteFile(faults_ / "fail", "");
   const api::Error error = ErrorOf(client.Commit(transaction).status());

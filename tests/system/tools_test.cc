@@ -62,13 +62,16 @@ TEST_F(ToolsTest, DumpShowsALiveStoreAndAStoppedOneAlike) {
 }
 
 TEST_F(ToolsTest, DumpSeesOneConsistentMomentOfABusyStore) {
-  Process load({BuiltProgram("rr-bench"), "commit", "--socket=" + agent_.socket(), "--clients=1",
-                "--in_flight=64", "--size=4096", "--groups=10", "--duration=3s"});
-  while (!load.Wait(0s)) {
-    const Outcome verdict = agent_.Dump({"verify"});
-    EXPECT_EQ(verdict.status, 0) << verdict.out << verdict.err;
+  // Small batches overwrite the log's zeros while it is read, and large ones change the tables.
+  for (const char* in_flight : {"--in_flight=1", "--in_flight=64"}) {
+    Process load({BuiltProgram("rr-bench"), "commit", "--socket=" + agent_.socket(), "--clients=1",
+                  in_flight, "--size=4096", "--groups=10", "--duration=2s"});
+    while (!load.Wait(0s)) {
+      const Outcome verdict = agent_.Dump({"verify"});
+      EXPECT_EQ(verdict.status, 0) << verdict.out << verdict.err;
+    }
+    EXPECT_EQ(load.Wait(0s), 0) << load.err();
   }
-  EXPECT_EQ(load.Wait(0s), 0) << load.err();
 }
 
 TEST_F(ToolsTest, VerifyExitsWithOneAndNamesADamagedTable) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <random>
+#include <set>
 
 #include "storage/batch.h"
 #include "storage/salvage.h"
@@ -62,6 +63,9 @@ class StoreTest : public ::testing::Test {
     }
     return {};
   }
+
+  // Of the oldest log, if its last batch is a seal.
+  size_t LoggedBytes() const { return ReadFile(FileNamed(".log")).find_last_not_of('\0') + 1; }
 
   static void FlipByte(const fs::path& path, double where) {
     std::string contents = ReadFile(path);
@@ -173,7 +177,7 @@ TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
       for (int i = 0; i < 100; ++i) {
         batch.Put(StateKey({"app", std::to_string(i)}), Value(std::string(1000, 'v')));
         ASSERT_TRUE(batch.Write(i < 2 ? Durability::kSynced : Durability::kBuffered).ok());
-        if (i < 2) synced = fs::file_size(FileNamed(".log"));
+        if (i < 2) synced = LoggedBytes();
       }
     }
     std::string log = ReadFile(FileNamed(".log"));
@@ -182,6 +186,50 @@ TEST_F(StoreTest, OpensALogWhoseUnsyncedTailIsTornInAnyWay) {
     EXPECT_EQ(Keys(Store::OpenSnapshot(dir_.path()).value()), 2);
     EXPECT_EQ(Keys(Store::Open(dir_.path()).value()), 2);
     EXPECT_THAT(storage::ReportedDamage(dir_.path()), IsEmpty());
+  }
+}
+
+TEST_F(StoreTest, SmallCommitsSeldomGrowTheLogAndAClosedLogIsTrimmed) {
+  std::set<uintmax_t> sizes;
+  {
+    Store store = Store::Open(dir_.path()).value();
+    Batch batch(store);
+    for (int i = 0; i < 200; ++i) {
+      batch.Put(StateKey({"app", std::to_string(i)}), Value(std::string(1000, 'v')));
+      ASSERT_TRUE(batch.Write(Durability::kSynced).ok());
+      sizes.insert(fs::file_size(FileNamed(".log")));
+    }
+    EXPECT_EQ(Keys(Store::OpenSnapshot(dir_.path()).value()), 200);
+  }
+  EXPECT_THAT(sizes, SizeIs(2));
+  EXPECT_NE(ReadFile(FileNamed(".log")).back(), '\0');
+}
+
+TEST_F(StoreTest, ZerosAfterAnOlderLogAreNoDamageUnlessTheyWereCommits) {
+  uintmax_t size_after_ten = 0;
+  {
+    // The messages fill their write buffer and start a second log. The keys pin the first.
+    Store store = Store::Open(dir_.path(), /*max_bytes=*/0).value();
+    Batch batch(store);
+    storage::OutboxRecord message;
+    message.set_body(std::string(3000, 'b'));
+    for (uint64_t serial = 1; serial <= 100; ++serial) {
+      batch.Put(StateKey({"app", std::to_string(serial)}), Value("v"));
+      batch.Append({0, serial}, message);
+      ASSERT_TRUE(batch.Write(Durability::kSynced).ok());
+      if (serial == 10) size_after_ten = LoggedBytes();
+    }
+  }
+  const fs::path older = FileNamed(".log");
+  const uintmax_t size = fs::file_size(older);
+  fs::resize_file(older, size + 100'000);
+  EXPECT_EQ(Keys(Store::OpenSnapshot(dir_.path()).value()), 100);
+
+  // Part of its last commit, and then the whole of many.
+  for (const uintmax_t kept : {size - 1000, size_after_ten}) {
+    fs::resize_file(older, kept);
+    fs::resize_file(older, size + 100'000);
+    EXPECT_THAT(Store::OpenSnapshot(dir_.path()), FailsWith(".log")) << kept;
   }
 }
 
@@ -261,13 +309,20 @@ TEST_F(StoreTest, ABatchReadsLikeAMapWithItsOwnChangesApplied) {
     for (char& byte : key) byte = std::string_view("\0ab\xff", 4)[random() % 4];
     return key;
   };
+  storage::IdempotencyRecord filler;
+  filler.set_fingerprint(std::string(2000, 'f'));
   for (int step = 0; step < 3000; ++step) {
     const std::string key = any_key(3);
     if (random() % 3 == 0) {
       batch.Delete(StateKey({"app", key}));
       model.erase(key);
     } else {
-      batch.Put(StateKey({"app", key}), Value(model[key] = std::to_string(step)));
+      // Some are too large to be remembered, and the others soon push each other out.
+      const std::string value = std::to_string(step).append(random() % 2500, '.');
+      const bool is_new = model.insert_or_assign(key, value).second;
+      is_new ? batch.Insert(StateKey({"app", key}), Value(value))
+             : batch.Put(StateKey({"app", key}), Value(value));
+      batch.Put(storage::IdempotencyKey({"app", std::to_string(step)}), filler);
       batch.Put(StateKey({"app2", key}), Value("a neighbour's"));
     }
     if (random() % 20 == 0) {
@@ -283,7 +338,9 @@ TEST_F(StoreTest, ABatchReadsLikeAMapWithItsOwnChangesApplied) {
     std::copy_if(model.begin(), model.end(), std::back_inserter(expected),
                  [&](const auto& entry) { return entry.first.starts_with(prefix); });
     ASSERT_EQ(found, expected);
-    ASSERT_EQ(batch.Get(StateKey({"app", prefix})).has_value(), model.contains(prefix));
+    const auto record = batch.Get(StateKey({"app", prefix}));
+    ASSERT_EQ(record.has_value(), model.contains(prefix));
+    ASSERT_TRUE(!record || record->value() == model.at(prefix));
   }
 }
 

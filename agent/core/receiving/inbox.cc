@@ -57,7 +57,7 @@ void Inbox::Count(const Entry& entry, int change) {
   if (!storage::IsRanked(entry.state())) return;
   auto key = storage::RankKey({entry.slot(), entry.state(), entry.record.rank()});
   if (change < 0) return turn_.batch.Delete(std::move(key));
-  turn_.batch.Put(std::move(key), storage::Nothing());
+  turn_.batch.Insert(std::move(key), storage::Nothing());
   uint64_t& floor = Floor(*entry.subscription, entry.state());
   floor = std::min(floor, entry.record.rank());
 }

@@ -12,7 +12,7 @@ from .transaction import Transaction
 
 Handler: TypeAlias = Callable[[Delivery, Transaction], object]
 
-_LARGEST_BATCH = 512
+_LARGEST_BATCH = 1000
 # Batches are sized to take about this long, so that a slow handler stays far within its leases.
 _BATCH_SECONDS = 0.2
 _ERROR_CHARACTERS = 4096
