@@ -10,6 +10,7 @@
 #include "agent/core/core.h"
 #include "agent/protocol/framing.h"
 #include "agent/server/large_requests.h"
+#include "agent/server/unread_replies.h"
 
 namespace rr {
 
@@ -19,7 +20,9 @@ class Peer : public std::enable_shared_from_this<Peer> {
   using Socket = asio::local::stream_protocol::socket;
 
   // `wake` asks for a call of Serve.
-  Peer(ClientId id, Socket socket, LargeRequests& large_requests, std::function<void()> wake);
+  Peer(ClientId id, Socket socket, LargeRequests& large_requests, UnreadReplies& unread_replies,
+       std::function<void()> wake);
+  ~Peer();
 
   // Hands the core a fair share of requests, parsed in `arena`. A client that is behind in reading
   // its replies is served no more until it catches up.
@@ -35,9 +38,11 @@ class Peer : public std::enable_shared_from_this<Peer> {
 
  private:
   bool IsBehind() const;
+  MaybeError CheckRoomFor(const api::Request& request) const;
   void Wake();
   void Read();
   void WatchPermit();
+  void WatchReader();
   void WatchForHangUp();
 
   const ClientId id_;
@@ -58,6 +63,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   // Replies that the core owes, and the size of those that wait only for the turn's batch.
   size_t unanswered_ = 0;
   size_t unanswered_bytes_ = 0;
+  UnreadReplies& unread_replies_;
+  asio::steady_timer reader_timer_;
   std::string output_;
   size_t written_ = 0;
   bool flush_due_ = false;

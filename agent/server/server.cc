@@ -149,7 +149,8 @@ class Server::Loop final : public Effects {
     const ClientId id{++last_client_};
     core_->Connect(id, CredentialsOf(socket));
     const auto wake = [this, id] { awake_.push_back(id); };
-    peers_.emplace(id, std::make_shared<Peer>(id, std::move(socket), large_requests_, wake));
+    peers_.emplace(
+        id, std::make_shared<Peer>(id, std::move(socket), large_requests_, unread_replies_, wake));
     wake();
   }
 
@@ -173,8 +174,9 @@ class Server::Loop final : public Effects {
                        [](const auto& peer) { return peer.second->has_replies(); });
   }
 
-  // Before the handlers and the peers, which hold its permits.
+  // Before the handlers and the peers, which use them as they end.
   LargeRequests large_requests_;
+  UnreadReplies unread_replies_;
   asio::io_context io_{1};
   Unix::acceptor acceptor_;
   asio::steady_timer accept_timer_{io_};

@@ -52,7 +52,7 @@ TEST_F(SocketTest, BadOversizedAndHalfSentLinesGetErrorsAndChangeNothing) {
                            ".*\"id\":2,.*unknown field.*\n.*bad JSON.*\n.*TOO_LARGE.*16777216.*\n"
                            ".\"id\":5,.*end of input.*\n"));
   EXPECT_FALSE(agent_.Connect().Get("a").value().found());
-  EXPECT_LT(PeakMemory(), 64 * kMiB);
+  EXPECT_LT(PeakMemory(), MemoryBound(64 * kMiB));
 }
 
 TEST_F(SocketTest, AHugeLengthIsRefusedBeforeItsBytesCome) {
@@ -81,7 +81,7 @@ TEST_F(SocketTest, AThousandConnectionsAndManyHalfSentLargeRequestsCostBoundedMe
     }
     ASSERT_TRUE(agent_.Connect().Commit(Transaction()).ok());
   }
-  EXPECT_LT(PeakMemory(), 96 * kMiB);
+  EXPECT_LT(PeakMemory(), MemoryBound(96 * kMiB));
   sockets.resize(2);
   EXPECT_TRUE(agent_.Connect().Commit(Transaction().Put("large", std::string(kMiB, 'x'))).ok())
       << "the two that stopped halfway gave way";
@@ -100,8 +100,22 @@ TEST_F(SocketTest, AClientThatNeverReadsCostsBoundedMemoryAndDelaysNobody) {
     ASSERT_TRUE(other.Commit(Transaction().Add("n", 1)).ok());
   }
   EXPECT_LT(sent, requests.size());
-  EXPECT_LT(PeakMemory(), 48 * kMiB);
+  EXPECT_LT(PeakMemory(), MemoryBound(48 * kMiB));
   EXPECT_EQ(agent_.Stop(), 0);
+}
+
+TEST_F(SocketTest, AThousandClientsThatNeverReadTakeBoundedMemoryAndAreCutOff) {
+  Client other = Client::Connect(agent_.socket(), "app").value();
+  ASSERT_TRUE(other.Commit(Transaction().Put("big", std::string(kMiB, 'x'))).ok());
+  const std::string request = kHello + R"({"get":{"key":"big"}})"s + "\n";
+  std::vector<Descriptor> hogs;
+  while (hogs.size() < 1000) {
+    const int hog = hogs.emplace_back(UnixSocket(agent_.socket(), connect).value()).get();
+    ASSERT_EQ(send(hog, request.data(), request.size(), 0), request.size());
+  }
+  EXPECT_TRUE(agent_.Connect().Commit(Transaction().Add("n", 1)).ok());
+  EXPECT_EQ(other.Get("big").value().value().text().size(), kMiB);
+  EXPECT_LT(PeakMemory(), MemoryBound(128 * kMiB));
 }
 
 TEST_F(SocketTest, ADeepPipelineTakesEffectInOrderWithoutDeadlock) {
