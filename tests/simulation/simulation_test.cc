@@ -30,8 +30,10 @@ class Simulation {
     AddPeopleFaults();
   }
 
+  int faulty_steps() const { return faulty_steps_; }
+
   const Auditor& Run() {
-    for (int step = 0; step < kFaultySteps; ++step) FaultyStep();
+    for (int step = 0; step < faulty_steps_; ++step) FaultyStep();
     broker_.refusals = {};
     broker_.Reap();
     broker_.LandLateCopies(SIZE_MAX);
@@ -44,7 +46,6 @@ class Simulation {
   }
 
  private:
-  static constexpr int kFaultySteps = 600;
   static constexpr int kMaxCalmSteps = 2000;
   static constexpr size_t kMaxBranches = 5;
 
@@ -199,6 +200,8 @@ class Simulation {
   }
 
   Dice dice_;
+  // The checks at the end are the strictest, so most runs get there soon. A few go deep.
+  const int faulty_steps_ = dice_.OneIn(16) ? 600 : static_cast<int>(20 + dice_.Below(160));
   Auditor auditor_;
   ModelBroker broker_{dice_, auditor_};
   std::deque<Branch> branches_;
@@ -218,7 +221,7 @@ uint64_t FirstSeed() {
 
 TEST(SimulationTest, ThePromisesHoldThroughFaults) {
   FLAGS_minloglevel = VLOG_IS_ON(1) ? google::GLOG_INFO : google::GLOG_ERROR;
-  const uint64_t runs = Setting("RR_SOAK_RUNS", 10);
+  const uint64_t runs = Setting("RR_SOAK_RUNS", 200);
   std::map<std::string, uint64_t> tally;
   for (uint64_t seed = FirstSeed(); seed < FirstSeed() + runs; ++seed) {
     // Before the run, in case a CHECK ends the process.
@@ -227,6 +230,8 @@ TEST(SimulationTest, ThePromisesHoldThroughFaults) {
     const Auditor& auditor = simulation.Run();
     EXPECT_THAT(auditor.breaches(), ::testing::IsEmpty())
         << "replay with RR_SOAK_RUNS=1 RR_SEED=" << seed;
+    tally["runs"] += 1;
+    tally["steps among faults"] += simulation.faulty_steps();
     for (const auto& [name, count] : auditor.tally()) tally[name] += count;
   }
   for (const auto& [name, count] : tally) fmt::print("{}: {}\n", name, count);
