@@ -5,7 +5,9 @@ rr_program(rr-bench SOURCES main.cc LINK rr_bench)
 option(RR_BENCH_PEERS "Offer the target rr-compare" OFF)
 if(RR_BENCH_PEERS AND BUILD_TESTING)
   rr_program(rr-compare
-    SOURCES peers/direct.cc peers/main.cc peers/stores.cc
-    LINK rr_bench rr_harness rabbitmq::rabbitmq hiredis mariadb sqlite3)
+    SOURCES peers/chart.cc peers/commits.cc peers/direct.cc peers/footprint.cc peers/interfaces.cc
+            peers/main.cc peers/stores.cc peers/through_broker.cc
+    LINK rr_bench rr_harness absl::strings rabbitmq::rabbitmq hiredis mariadb sqlite3)
+  add_dependencies(rr-compare rr_sync_faults)
   set_target_properties(rr-compare PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 
 class AgentCommitter : public Committer {
  public:
-  explicit AgentCommitter(Client client) : client_(std::move(client)) {
+  AgentCommitter(Client client, Extras extras)
+      : client_(std::move(client)), extras_(std::move(extras)) {
     request_.mutable_commit()->add_writes();
     request_.mutable_commit()->add_messages()->set_routing_key(kName);
   }
@@ -26,6 +27,7 @@ class AgentCommitter : public Committer {
     commit.mutable_writes(0)->mutable_put()->set_bytes(work.value);
     commit.mutable_messages(0)->set_group(work.group);
     commit.mutable_messages(0)->mutable_body()->mutable_bytes()->assign(work.body);
+    if (extras_) extras_(commit, sent_++);
     return client_.pipeline().Send(request_);
   }
 
@@ -38,7 +40,9 @@ class AgentCommitter : public Committer {
   Client client_;
 
  private:
+  const Extras extras_;
   api::Request request_;
+  uint64_t sent_ = 0;
 };
 
 class RoundTripper final : public AgentCommitter {
@@ -55,11 +59,11 @@ class RoundTripper final : public AgentCommitter {
 };
 
 template <class Kind>
-Connector ConnectorOf(const std::string& socket) {
-  return [socket]() -> absl::StatusOr<std::unique_ptr<Committer>> {
+Connector ConnectorOf(const std::string& socket, const Extras& extras = {}) {
+  return [=]() -> absl::StatusOr<std::unique_ptr<Committer>> {
     absl::StatusOr<Client> client = Client::Connect(socket, kName);
     RR_RETURN_IF_ERROR(client.status());
-    return std::make_unique<Kind>(*std::move(client));
+    return std::make_unique<Kind>(*std::move(client), extras);
   };
 }
 
@@ -114,9 +118,9 @@ std::optional<uint64_t> ReadProc(pid_t pid, std::string_view file, std::string_v
 
 }  // namespace
 
-absl::StatusOr<Result> Commit(const std::string& socket, const Load& load) {
+absl::StatusOr<Result> Commit(const std::string& socket, const Load& load, const Extras& extras) {
   RR_RETURN_IF_ERROR(ConnectAndDeclare(socket).status());
-  return RunLoad(load, ConnectorOf<AgentCommitter>(socket));
+  return RunLoad(load, ConnectorOf<AgentCommitter>(socket, extras));
 }
 
 absl::StatusOr<Result> Drain(const std::string& socket) {

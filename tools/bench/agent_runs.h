@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/protocol/api.pb.h"
 #include "tools/bench/load.h"
 
 namespace rr::bench {
@@ -11,7 +12,11 @@ namespace rr::bench {
 // The application, and the queue that its messages go to.
 inline constexpr const char* kName = "rr-bench";
 
-absl::StatusOr<Result> Commit(const std::string& socket, const Load& load);
+// Adds to a client's commit, which is otherwise as its last one was. `number` counts them.
+using Extras = std::function<void(api::Commit& commit, uint64_t number)>;
+
+absl::StatusOr<Result> Commit(const std::string& socket, const Load& load,
+                              const Extras& extras = {});
 // Times the present backlog, from the moment that the link is up.
 absl::StatusOr<Result> Drain(const std::string& socket);
 // Consumes the queue until it stays empty, with a write in each ack's commit.

@@ -2,22 +2,31 @@
 
 #include <glog/logging.h>
 
+#include <array>
+
+#include "agent/core/header_names.h"
 #include "agent/link/wire.h"
 #include "base/status.h"
 
 namespace rr::bench {
 
-DirectPublisher::DirectPublisher(uint16_t port, std::string queue)
-    : PlainAmqp(port), queue_(std::move(queue)) {
+DirectPublisher::DirectPublisher(uint16_t port, std::string queue, Headers headers)
+    : PlainAmqp(port), queue_(std::move(queue)), headers_(headers) {
   CHECK(amqp_confirm_select(connection(), kChannel) != nullptr);
 }
 
 absl::Status DirectPublisher::Send(const Work& work) {
   const std::string id = fmt::format("{:024}", ++sent_);
-  const amqp_basic_properties_t properties{
+  std::array headers = {
+      amqp_table_entry_t{AmqpBytes(headers::kApplication),
+                         {AMQP_FIELD_KIND_UTF8, {.bytes = AmqpBytes(queue_)}}},
+      amqp_table_entry_t{AmqpBytes(headers::kType), {AMQP_FIELD_KIND_I32, {.i32 = 0}}}};
+  amqp_basic_properties_t properties{
       ._flags = AMQP_BASIC_DELIVERY_MODE_FLAG | AMQP_BASIC_MESSAGE_ID_FLAG,
+      .headers = {headers.size(), headers.data()},
       .delivery_mode = AMQP_DELIVERY_PERSISTENT,
       .message_id = AmqpBytes(id)};
+  if (headers_ == Headers::kAgents) properties._flags |= AMQP_BASIC_HEADERS_FLAG;
   CHECK_EQ(amqp_basic_publish(connection(), kChannel, amqp_empty_bytes, AmqpBytes(queue_),
                               /*mandatory=*/1, 0, &properties, AmqpBytes(work.body)),
            0);

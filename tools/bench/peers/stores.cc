@@ -56,7 +56,8 @@ class RedisCommitter final : public Committer {
 
 class Redis final : public Peer {
  public:
-  Redis() {
+  explicit Redis(std::vector<std::string> environment)
+      : server_(CommandWith(std::move(environment))) {
     CHECK(WaitUntil([&] { return RedisCommitter(dir_ / "socket").connected(); })) << server_.out();
   }
   std::unique_ptr<Committer> Connect() override {
@@ -64,10 +65,17 @@ class Redis final : public Peer {
   }
 
  private:
+  std::vector<std::string> CommandWith(std::vector<std::string> words) const {
+    words.insert(words.begin(), "env");
+    words.insert(words.end(),
+                 {"redis-server", "--port", "0", "--unixsocket", dir_ / "socket", "--dir",
+                  dir_.path(), "--save", "", "--appendonly", "yes", "--appendfsync", "always",
+                  "--auto-aof-rewrite-percentage", "0", "--tcp-backlog", "2048"});
+    return words;
+  }
+
   TempDir dir_;
-  Process server_{{"redis-server", "--port", "0", "--unixsocket", dir_ / "socket", "--dir",
-                   dir_.path(), "--save", "", "--appendonly", "yes", "--appendfsync", "always",
-                   "--auto-aof-rewrite-percentage", "0"}};
+  Process server_;
 };
 
 // Commits all that has been sent as one transaction, when a reply is wanted and none is left.
@@ -233,7 +241,9 @@ class MariaDb final : public Peer {
 
 }  // namespace
 
-std::unique_ptr<Peer> StartRedis() { return std::make_unique<Redis>(); }
+std::unique_ptr<Peer> StartRedis(std::vector<std::string> environment) {
+  return std::make_unique<Redis>(std::move(environment));
+}
 std::unique_ptr<Peer> StartSqlite() { return std::make_unique<Sqlite>(); }
 std::unique_ptr<Peer> StartMariaDb(bool consuming) { return std::make_unique<MariaDb>(consuming); }
 

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "tools/bench/load.h"
 
@@ -15,7 +17,7 @@ class Peer {
 };
 
 // MULTI, SET, XADD, EXEC, with appendfsync always.
-std::unique_ptr<Peer> StartRedis();
+std::unique_ptr<Peer> StartRedis(std::vector<std::string> environment = {});
 // In process, WAL, synchronous=FULL. Whatever a client has in flight is one transaction.
 std::unique_ptr<Peer> StartSqlite();
 // A business row and an outbox row, or with `consuming` a consume record, in one round trip.
