@@ -232,6 +232,8 @@ bool Core::TurnIsFull() const {
          (state_->parts && state_->parts->turn.batch.bytes() >= max_bytes);
 }
 
+bool Core::TurnMustSync() const { return state_->parts && state_->parts->turn.must_sync; }
+
 void Core::FinishTurn(Effects& effects) {
   if (state_->parts) state_->parts->AdvanceBeforeSync();
   state_->Settle(effects);

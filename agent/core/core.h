@@ -64,6 +64,7 @@ class Core {
 
   // Whether further requests should wait for the next turn.
   bool TurnIsFull() const;
+  bool TurnMustSync() const;
 
   void FinishTurn(Effects& effects);
 

@@ -34,6 +34,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
 
   // The client has stopped sending, and has had all its replies or can take no more.
   bool done() const { return exhausted_ && (gone_ || !has_replies()); }
+  size_t unanswered() const { return unanswered_; }
   bool has_replies() const { return unanswered_ > 0 || !output_.empty(); }
 
  private:

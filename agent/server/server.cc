@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "agent/server/gathering.h"
 #include "agent/server/metrics.h"
 #include "agent/server/metrics_endpoint.h"
 #include "agent/server/peer.h"
@@ -33,6 +34,14 @@ Credentials CredentialsOf(Peer::Socket& socket) {
   socklen_t size = sizeof(peer);
   getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
   return {peer.uid, peer.uid == 0 || peer.uid == geteuid()};
+}
+
+// Runs only while this thread waits.
+Clock::duration TimeOffCpu() {
+  timespec busy{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &busy);
+  return Clock::now().time_since_epoch() - std::chrono::seconds(busy.tv_sec) -
+         std::chrono::nanoseconds(busy.tv_nsec);
 }
 
 }  // namespace
@@ -86,14 +95,30 @@ class Server::Loop final : public Effects {
  private:
   void RunTurn() {
     core_->BeginTurn(ReadClocks());
+    gathering_.BeginTurn();
     // What comes in meanwhile may as well share the sync.
-    for (int round = 0; round < kRoundsPerTurn && HasInput() && !core_->TurnIsFull(); ++round) {
+    for (int round = 0; !core_->TurnIsFull(); ++round) {
+      if (!(round < kRoundsPerTurn && HasInput()) && !GatherMore()) break;
       for (LinkEvent& event : std::exchange(events_, {})) core_->Handle(event);
       ServePeers();
       io_.poll();
     }
+    const bool syncs = core_->TurnMustSync();
+    const Clock::duration waited_before = syncs ? TimeOffCpu() : Clock::duration();
     core_->FinishTurn(*this);
+    if (syncs) gathering_.OnSynced(Clock::now(), TimeOffCpu() - waited_before);
     FlushReplies();
+  }
+
+  // Whether input came soon enough to be worth holding up the sync.
+  bool GatherMore() {
+    const auto until = core_->TurnMustSync() ? gathering_.Patience(Clock::now()) : std::nullopt;
+    if (!until) return false;
+    // run_one_until would round up to a millisecond.
+    asio::steady_timer alarm(io_, *until);
+    alarm.async_wait([](std::error_code /*error*/) {});
+    while (!HasInput() && Clock::now() < *until) io_.run_one();
+    return HasInput();
   }
 
   void ServePeers() {
@@ -101,7 +126,9 @@ class Server::Loop final : public Effects {
       const auto peer = peers_.find(awake_.front());
       awake_.pop_front();
       if (peer == peers_.end()) continue;
+      const size_t before = peer->second->unanswered();
       peer->second->Serve(*core_, arena_);
+      gathering_.Count(peer->first, peer->second->unanswered() - before);
       if (peer->second->done()) {
         core_->Disconnect(peer->first);
         peers_.erase(peer);
@@ -188,6 +215,7 @@ class Server::Loop final : public Effects {
 
   absl::flat_hash_map<ClientId, std::shared_ptr<Peer>> peers_;
   uint64_t last_client_ = 0;
+  Gathering gathering_;
   std::deque<ClientId> awake_;
   std::vector<Peer*> answered_;
   std::vector<LinkEvent> events_;

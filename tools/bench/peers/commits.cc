@@ -87,8 +87,8 @@ absl::Status CompareShapes(const Effort& effort) {
   Heading("With 10 ms added to each sync | Agent | Redis");
   const std::vector<std::string> slow = {
       "LD_PRELOAD=" + testing::BuiltProgram("librr_sync_faults.so"), "RR_SYNC_DELAY_MS=10"};
-  for (const Load& load :
-       Timed(effort, {{}, {.clients = 16}, {.clients = 1000}, {.in_flight = 256}})) {
+  for (const Load& load : Timed(
+           effort, {{}, {.clients = 2}, {.clients = 16}, {.clients = 1000}, {.in_flight = 256}})) {
     Race(effort, NameOf(load), {Agent(load, slow), Redis(load, slow)});
   }
   return absl::OkStatus();
