@@ -23,7 +23,7 @@ using rocksdb::IOStatus;
 // Above this, growing the file costs less than writing it twice, and another thread is worth
 // waking.
 constexpr size_t kSmallBatchBytes = 16 * kKiB;
-constexpr size_t kZerosAhead = 128 * kKiB;
+constexpr size_t kZerosAhead = 64 * kKiB;
 constexpr size_t kPageBytes = 4 * kKiB;
 
 IOStatus ErrorIn(std::string_view action, const std::string& name) {
