@@ -78,6 +78,27 @@ TEST_F(TlsTest, MessagesGoBothWaysToAnIpAddressThatIsInTheCertificate) {
   EXPECT_TRUE(Bytes(client.Receive("tls", 1, 30s).value().deliveries().at(0).body()) == body);
 }
 
+// One at a time, so that each pays for a record of its own.
+TEST_F(TlsTest, AMessageCostsFewBytesBeyondItsBodyAndItsNames) {
+  constexpr size_t kMessages = 50;
+  const std::string queue = "lean";
+  const std::string body(256, 'x');
+  PlainAmqp(Tls().broker->port()).DeclareQueue(queue);
+  const AgentProcess agent({Url(), File("ca_file", "ca.pem")});
+  ASSERT_TRUE(agent.WaitForLink(api::LinkStatus::UP));
+  for (const auto& [group, bound] : {std::pair<std::string, size_t>("", 150), {"meter-7", 250}}) {
+    const uint64_t before = agent.Status().link().bytes_sent();
+    for (size_t i = 0; i < kMessages; ++i) {
+      ASSERT_TRUE(agent.Connect("app").Commit(Transaction().Send("", queue, body, group)).ok());
+      ASSERT_TRUE(agent.WaitForEmptyOutbox());
+    }
+    const size_t overhead = (agent.Status().link().bytes_sent() - before) / kMessages -
+                            ("app" + queue + group + body).size();
+    fmt::print("group \"{}\": {} bytes\n", group, overhead);
+    EXPECT_LE(overhead, bound);
+  }
+}
+
 TEST_F(TlsTest, TheSystemsCasAreTheDefault) {
   EXPECT_THAT(FirstError(AgentProcess({Url()})), HasSubstr("certificate is not trusted"));
   EXPECT_TRUE(AgentProcess({Url()}, {"SSL_CERT_FILE=" + Tls().dir / "ca.pem"})
