@@ -15,5 +15,7 @@ pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 find_path(ASIO_INCLUDE_DIR asio/io_context.hpp REQUIRED)
 add_library(asio INTERFACE)
 target_include_directories(asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})
-target_compile_definitions(asio INTERFACE ASIO_NO_DEPRECATED)
+# Asio 1.22 picks its allocator by what was included before it, so files would free each other's
+# memory in the wrong way.
+target_compile_definitions(asio INTERFACE ASIO_NO_DEPRECATED ASIO_DISABLE_STD_ALIGNED_ALLOC)
 target_link_libraries(asio INTERFACE Threads::Threads)

@@ -5,6 +5,7 @@
 #include <glog/logging.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +25,7 @@ constexpr size_t kSectorBytes = 512;
 
 std::mutex mutex;
 DiskModel* current = nullptr;
+bool ever_modelled = false;
 thread_local bool in_model = false;
 
 // Lets one thread into the model, and lets that thread's own calls straight through.
@@ -63,6 +65,7 @@ DiskModel::DiskModel(fs::path root, fs::path remains, Plan plan, uint64_t seed)
   List();
   for (auto& [inode, file] : files_) file.synced = FactsOf(file.handle.get()).st_size;
   current = this;
+  ever_modelled = true;
 }
 
 DiskModel::~DiskModel() {
@@ -228,7 +231,10 @@ int open(const char* path, int flags, ...) {
 
 int fsync(int fd) { return Wrap("fsync", Call::kSync, fd, nullptr, fd); }
 int fdatasync(int fd) { return Wrap("fdatasync", Call::kSync, fd, nullptr, fd); }
-int mkdir(const char* path, mode_t mode) noexcept {
+// A sanitizer calls this for its reports' directory, before any checked code can run.
+[[gnu::no_sanitize("address", "thread", "undefined")]] int mkdir(const char* path,
+                                                                 mode_t mode) noexcept {
+  if (!ever_modelled) return static_cast<int>(syscall(SYS_mkdirat, AT_FDCWD, path, mode));
   return Wrap("mkdir", Call::kName, AT_FDCWD, path, path, mode);
 }
 int rename(const char* from, const char* to) noexcept {
