@@ -144,7 +144,11 @@ void Auditor::CheckMessage(const Message& message) {
   const Message* previous = message.previous;
   const bool lost = previous != nullptr && (previous->given_up || previous->skipped ||
                                             previous->queue() != message.queue());
-  Expect(!message.gap || lost, id, "marked gap, though nothing was lost");
+  // The other half of a needless `late`: a clone's mark was taken for this one's, and let it go.
+  const bool misguessed =
+      message.gap && !lost && previous != nullptr && previous->late && IsOnAFork(message);
+  if (misguessed) ++tally_["gaps from a wrong guess among clones"];
+  Expect(!message.gap || lost || misguessed, id, "marked gap, though nothing was lost");
 }
 
 void Auditor::CheckMessages(int64_t sum_of_balances) {
