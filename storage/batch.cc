@@ -16,7 +16,7 @@ constexpr size_t kMaxKeptBytes = 2 * kMiB;
 Batch::Batch(Store& store) : Reader(store), writes_(std::make_unique<rocksdb::WriteBatch>()) {}
 Batch::~Batch() = default;
 
-void Batch::Set(Family family, std::string key, Change change) {
+void Batch::Set(Family family, std::string&& key, Change change) {
   bytes_ += key.size() + (change.value ? change.value->size() : 0);
   const auto [entry, is_first] = overlay(family).try_emplace(std::move(key));
   if (!is_first) change.is_new = entry->second.is_new;
@@ -28,9 +28,9 @@ void Batch::Set(Family family, std::string key, Change change) {
 }
 
 void Batch::Append(Slot slot, const OutboxRecord& message) {
-  const std::string key = OutboxKey(slot).bytes;
+  std::string key = OutboxKey(slot).bytes;
   if (!message.replace_key().empty()) {
-    return Set(Family::kOutbox, key, {message.SerializeAsString()});
+    return Set(Family::kOutbox, std::move(key), {message.SerializeAsString()});
   }
   message.SerializeToString(&scratch_);
   bytes_ += key.size() + scratch_.size();

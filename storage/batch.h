@@ -55,7 +55,7 @@ class Batch : public Reader {
   absl::Status Write(Durability durability);
 
  private:
-  void Set(Family family, std::string key, Change change);
+  void Set(Family family, std::string&& key, Change change);
   void Encode(Family family);
   // Empties the overlay.
   void Remember(Family family);

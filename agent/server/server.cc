@@ -98,7 +98,7 @@ class Server::Loop final : public Effects {
     gathering_.BeginTurn();
     // What comes in meanwhile may as well share the sync.
     for (int round = 0; !core_->TurnIsFull(); ++round) {
-      if (!(round < kRoundsPerTurn && HasInput()) && !GatherMore()) break;
+      if ((round >= kRoundsPerTurn || !HasInput()) && !GatherMore()) break;
       for (LinkEvent& event : std::exchange(events_, {})) core_->Handle(event);
       ServePeers();
       io_.poll();

@@ -93,7 +93,7 @@ TEST_F(TlsTest, AMessageCostsFewBytesBeyondItsBodyAndItsNames) {
       ASSERT_TRUE(agent.WaitForEmptyOutbox());
     }
     const size_t overhead = (agent.Status().link().bytes_sent() - before) / kMessages -
-                            ("app" + queue + group + body).size();
+                            fmt::formatted_size("app{}{}{}", queue, group, body);
     fmt::print("group \"{}\": {} bytes\n", group, overhead);
     EXPECT_LE(overhead, bound);
   }

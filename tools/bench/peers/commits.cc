@@ -1,6 +1,4 @@
 // Commits, beside the peers that sync.
-#include <optional>
-
 #include "tests/support/agent_process.h"
 #include "tools/bench/agent_runs.h"
 #include "tools/bench/peers/chart.h"
@@ -20,8 +18,7 @@ Contestant Agent(const Load& load, const std::vector<std::string>& environment =
   };
 }
 
-template <class Start>
-Contestant Rival(const Load& load, Start start) {
+Contestant Rival(const Load& load, const std::function<std::unique_ptr<Peer>()>& start) {
   return [=] {
     const std::unique_ptr<Peer> peer = start();
     return RunLoad(load, [&] { return peer->Connect(); }).value();

@@ -19,9 +19,9 @@ constexpr std::string_view kUsage = "Measures the agent beside its peers, all of
 
 auto WithEffort(const std::function<absl::Status(const Effort&)>& compare) {
   return [=](const Operands& /*none*/) {
-    return compare({.rounds = static_cast<uint32_t>(CountFlag("rounds", 1, 99)),
+    return compare({.rounds = CountFlag("rounds", 1, 99),
                     .duration = DurationFlag("duration", 100ms, 1min),
-                    .messages = static_cast<uint32_t>(CountFlag("messages", 1000, 2'000'000))});
+                    .messages = CountFlag("messages", 1000, 2'000'000)});
   };
 }
 
