@@ -119,7 +119,8 @@ TEST_F(DiskTest, AFileSystemThatAnotherProgramFillsIsWaitedOutEvenAtTheStart) {
   for (const bool restart : {false, true}) {
     fill();
     if (restart) agent_.Crash(), agent_.Start();
-    EXPECT_FALSE(commit().ok());
+    // The first few may fit in what the log has already been given.
+    EXPECT_TRUE(WaitUntil([&] { return !commit().ok(); }, 2s));
     const api::StoreStatus store = agent_.Status().store();
     EXPECT_TRUE(store.full() || store.error().find("No space left") != std::string::npos)
         << ToJson(store);

@@ -229,6 +229,9 @@ int open(const char* path, int flags, ...) {
   return Wrap("open", Call::kName, AT_FDCWD, path, path, flags, mode);
 }
 
+int ftruncate(int fd, off_t size) noexcept {
+  return Wrap("ftruncate", Call::kName, fd, nullptr, fd, size);
+}
 int fsync(int fd) { return Wrap("fsync", Call::kSync, fd, nullptr, fd); }
 int fdatasync(int fd) { return Wrap("fdatasync", Call::kSync, fd, nullptr, fd); }
 // A sanitizer calls this for its reports' directory, before any checked code can run.
