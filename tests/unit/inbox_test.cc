@@ -207,8 +207,10 @@ TEST_F(InboxTest, AtItsQuotaTheInboxStopsTakingMessagesAndSaysWhy) {
   AnswerInspections(0);
   agent_.Wait(1s);
   AnswerInspections(0);
-  EXPECT_THAT(agent_.Take<CancelConsumer>(), SizeIs(1));
-  agent_.Tell({ConsumerEnded{epoch_}});
+  // A cancel could leave a last delivery with a channel that no longer counts as a consumer.
+  EXPECT_THAT(agent_.Take<CancelConsumer>(), IsEmpty());
+  EXPECT_EQ(agent_.Take<SettleDeliveries>().back().action, SettleDeliveries::kAck);
+  EXPECT_THAT(agent_.Take<CloseConsumer>(), SizeIs(1));
   EXPECT_EQ(Status().state(), api::SubscriptionStatus::FULL);
   EXPECT_FALSE(AnswerInspections(0));
   EXPECT_THAT(ConsumeAll(), SizeIs(6));

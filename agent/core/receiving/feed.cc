@@ -35,13 +35,13 @@ void Feed::Advance(Subscription& subscription, uint64_t quota) {
   // It resumes at half, or sooner if nothing can leave until more comes.
   full_ = bytes >= quota || (full_ && bytes > quota / 2 && HasWork(subscription));
   if (NeedsRedeliveries(subscription) && !Overflows(subscription, quota)) full_ = false;
+  if (turn_.IsDue(retry_at_)) retry_at_.reset();
+
+  Steer(subscription);
   // No redelivery can get in now, so there is nothing left to wait for.
   if (full_ && !HasWork(subscription) && channel_.phase == Phase::kIdle) {
     sequencer_.ActOnMarks(subscription);
   }
-  if (turn_.IsDue(retry_at_)) retry_at_.reset();
-
-  Steer(subscription);
   Settle(channel_.phase == Phase::kConsuming ? SettleDeliveries::kAck
                                              : SettleDeliveries::kAckLater);
   if (!turn_.IsDue(channel_.inspect_at)) return;
@@ -52,6 +52,10 @@ void Feed::Advance(Subscription& subscription, uint64_t quota) {
 
 void Feed::Steer(const Subscription& subscription) {
   Phase& phase = channel_.phase;
+  // A message may be on its way even now. Were the link lost after a cancel, the channel would hold
+  // that message with no consumer to show for it, and the next consumer would overtake it.
+  if (phase == Phase::kRunningDry && channel_.quiet && channel_.unacked < channel_.prefetch)
+    Close();
   if (phase == Phase::kIdle && !full_ && !retry_at_) {
     channel_ = {Phase::kWaitingForQueue, Epoch{++turn_.last_epoch}};
     InspectAfter(0ms);
@@ -62,7 +66,7 @@ void Feed::Steer(const Subscription& subscription) {
     channel_.quiet = false;
     channel_.drained_at.reset();
   }
-  if (phase == Phase::kRunningDry && (channel_.unacked >= channel_.prefetch || channel_.quiet)) {
+  if (phase == Phase::kRunningDry && channel_.unacked >= channel_.prefetch) {
     phase = Phase::kCancelling;
     turn_.commands.emplace_back(CancelConsumer{channel_.epoch});
   }

@@ -4,7 +4,8 @@
 // first-out: an old, half-open connection still holds messages that a new one would skip.
 //
 // It stops by withholding acks until nothing more can come, and only then cancels. A quorum queue
-// requeues whatever a cancel catches on its way, and counts that against the delivery limit.
+// requeues whatever a cancel catches on its way, and counts that against the delivery limit. If the
+// queue runs empty first, it closes the channel.
 #pragma once
 
 #include <optional>
@@ -56,7 +57,7 @@ class Feed {
     Duration patience{5};
     // When the queue was last found empty, if it has been ever since.
     Deadline drained_at;
-    // It was found empty twice running, so no delivery was still on its way.
+    // It was found empty twice running, so no earlier delivery is still on its way.
     bool quiet = false;
   };
 
