@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "agent/protocol/limits.h"
 #include "agent/server/policy_file.h"
 #include "base/program.h"
 #include "base/status.h"
@@ -82,7 +83,7 @@ Settings ReadSettings(int argc, char** argv) {
                     FLAGS_metrics_address, ReadLinkOptions()};
   settings.core = {
       .has_broker = !settings.link.brokers.empty(),
-      .max_attempts = CountFlag("max_attempts", 1, 1'000'000),
+      .max_attempts = CountFlag("max_attempts", 1, limits::kAttempts),
       .group_window = CountFlag("group_window", 1, 4096),
       .max_retry_delay = settings.link.max_reconnect_delay,
       .max_store_bytes = SizeFlag("max_store_size", storage::kSmallestCap, storage::kLargestCap),

@@ -68,7 +68,7 @@ TableOptions OptionsFromFlags() {
                     .consume_fail_record = FLAGS_fail_table,
                     .state = FLAGS_state_table},
           .virtual_host = FLAGS_virtual_host,
-          .max_attempts = CountFlag("max_attempts", 1, UINT32_MAX)};
+          .max_attempts = CountFlag("max_attempts", 1, limits::kAttempts)};
 }
 
 std::vector<Table> CheckedTables(const TableOptions& options) {

@@ -54,8 +54,8 @@ void Batch::Encode(Family family) {
 void Batch::Remember(Family family) {
   for (auto& [key, change] : overlay(family)) {
     // Most state is never read back, so it is remembered only once it has been.
-    if (change.value && status().ok() &&
-        (family != Family::kState || engine().recent.Find(family, key) != nullptr)) {
+    if (family == Family::kState && engine().recent.Find(family, key) == nullptr) continue;
+    if (change.value && status().ok()) {
       engine().recent.Put(family, key, *std::move(change.value));
     } else {
       engine().recent.Erase(family, key);

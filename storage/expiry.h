@@ -25,8 +25,10 @@ constexpr uint64_t PercentOfCap(ExpiryPage::Kind kind) {
       return 5;
     case ExpiryPage::CHAINS:
       return 3;
-    default:
+    case ExpiryPage::STRANDS:
       return 2;
+    default:
+      return 1;
   }
 }
 

@@ -14,6 +14,7 @@ inline constexpr std::array kFamilies = {Family::kMeta,   Family::kState, Family
                                          Family::kChains, Family::kInbox, Family::kHistory};
 inline constexpr auto kFamilyNames =
     std::to_array<std::string_view>({"default", "state", "outbox", "chains", "inbox", "history"});
+static_assert(kFamilies.size() == kFamilyNames.size());
 
 constexpr size_t Index(Family family) { return static_cast<size_t>(family); }
 

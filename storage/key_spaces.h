@@ -14,6 +14,7 @@ inline constexpr char kSubscriptionTag = 's';
 inline constexpr char kUsageTag = 'u';
 // In chains:
 inline constexpr char kChainTag = 'c';
+inline constexpr char kHandoverTag = 'o';
 inline constexpr char kHoldTag = 'h';
 inline constexpr char kLineTag = 'l';
 inline constexpr char kTicketTag = 't';

@@ -52,6 +52,11 @@ Key<ChainRecord> ChainKey(ScopedName group) {
 Range<ChainRecord> ChainRange() { return Tagged<ChainRecord>(Family::kChains, kChainTag); }
 ScopedName ParseChainKey(std::string_view key) { return ParseStateKey(key.substr(1)); }
 
+Key<ChainRecord> HandoverKey(LineId line, std::string_view run) {
+  return {Family::kChains, KeyWriter(kHandoverTag).Number(Value(line)).Rest(run).Take()};
+}
+Range<ChainRecord> HandoverRange() { return Tagged<ChainRecord>(Family::kChains, kHandoverTag); }
+
 Key<LineRecord> LineKey(LineId line) {
   return {Family::kChains, KeyWriter(kLineTag).Number(Value(line)).Take()};
 }

@@ -72,6 +72,9 @@ Key<ChainRecord> ChainKey(ScopedName group);
 Range<ChainRecord> ChainRange();
 ScopedName ParseChainKey(std::string_view key);
 
+Key<ChainRecord> HandoverKey(LineId line, std::string_view run);
+Range<ChainRecord> HandoverRange();
+
 Key<LineRecord> LineKey(LineId line);
 Range<LineRecord> LineRange();
 

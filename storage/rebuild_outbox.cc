@@ -32,6 +32,9 @@ void RebuildChains(Rebuild& rebuild) {
   rebuild.EachNew(ChainRange(), [&](const auto& key, const ChainRecord& head) {
     rebuild.PutExpiring(ExpiryPage::CHAINS, key, head);
   });
+  rebuild.EachOld(HandoverRange(), [&](const auto& key, const ChainRecord& head) {
+    rebuild.PutExpiring(ExpiryPage::HANDOVERS, key, head);
+  });
   rebuild.ledger.set_last_serial(FarBeyond(last_serial));
 }
 

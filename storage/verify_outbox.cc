@@ -93,6 +93,10 @@ void AuditOutbox(Audit& audit) {
                  "group {} of {} ends in a message that was never committed", group.name,
                  group.application);
   });
+  audit.Each(HandoverRange(), [&](std::string_view /*key*/, const ChainRecord& head) {
+    audit.Expect(head.position() > 0 && head.serial() < audit.ledger.last_serial(),
+                 "a run took a chain over from {}, which no message followed", head.message_id());
+  });
   audit.Each(LineRange(), [&](std::string_view key, const LineRecord& line) {
     CheckLine(audit, ParseLine(key), line);
   });

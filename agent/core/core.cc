@@ -40,8 +40,8 @@ struct Core::State {
   absl::flat_hash_map<ClientId, Caller> callers;
   std::vector<LinkCommand> commands;
   bool stopping = false;
-  // When a batch was last written.
-  Duration written_at{};
+  // Set while the last batch is a synced one.
+  std::optional<Duration> seal_at;
 
   // Null while the store cannot be written.
   std::unique_ptr<Parts> parts;
@@ -110,7 +110,7 @@ void Core::State::Settle(Effects& effects) {
     absl::Status status = turn.batch.status();
     const bool write = status.ok() && (turn.must_sync || !turn.batch.empty());
     if (write) {
-      written_at = now();
+      seal_at = turn.must_sync ? std::optional(now() + 250ms) : std::nullopt;
       parts->clock.Mark(machine.clocks, *turn.ledger.mutable_clock());
       turn.batch.Put(storage::LedgerKey(), turn.ledger);
       status =
@@ -131,9 +131,10 @@ void Core::State::Settle(Effects& effects) {
 }
 
 // Damage to a commit is told from a torn tail by a later batch, so the last one gets an empty batch
-// after it. Space's check brings the turn for that.
+// after it.
 void Core::State::SealIfIdle() {
-  if (!parts || now() - written_at < 100ms) return;
+  if (!parts || !seal_at || now() < *seal_at) return;
+  seal_at.reset();
   // The batch keeps a failure for Settle.
   parts->turn.batch.Write(storage::Durability::kBuffered).IgnoreError();
 }
@@ -253,7 +254,8 @@ api::StatusReply Core::Status(const ClockReading& clocks) {
 std::optional<Duration> Core::TimeToNextTurn() const {
   Parts* parts = state_->parts.get();
   if (parts == nullptr) return std::max(state_->reopen_at - state_->now(), Duration::zero());
-  const Deadline due = parts->NextDeadline();
+  Deadline due = parts->NextDeadline();
+  if (state_->seal_at) due = Earlier(due, parts->turn.now + (*state_->seal_at - state_->now()));
   if (!due) return std::nullopt;
   return std::max(*due - parts->turn.now, Duration::zero());
 }

@@ -14,6 +14,7 @@ inline constexpr std::string_view kGroup = "rr-group";
 inline constexpr std::string_view kChain = "rr-chain";
 inline constexpr std::string_view kPosition = "rr-position";
 inline constexpr std::string_view kSettled = "rr-settled";
+inline constexpr std::string_view kLineage = "rr-lineage";
 
 inline bool IsReserved(std::string_view name) {
   return name == kApplication || name == kType || name == kPreviousId ||

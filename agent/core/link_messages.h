@@ -30,6 +30,8 @@ struct Publish {
   storage::OutboxRecord message;
   // For a grouped message: its chain is settled through this position.
   uint64_t settled = 0;
+  // As the header has it, or empty.
+  std::string lineage;
   // What remains of its ttl, if it has one.
   uint64_t expiration_ms = 0;
 };

@@ -5,7 +5,6 @@
 #include "agent/core/repairs.h"
 #include "agent/core/state.h"
 #include "base/overloaded.h"
-#include "storage/salvage.h"
 
 namespace rr {
 namespace {
@@ -35,6 +34,7 @@ MaybeError AnswerOperator(Parts& parts, const Caller& caller, const Request& req
       if (const absl::Status status = storage::ClearDamage(parts.store.dir()); !status.ok()) {
         return MakeError(api::Error::UNAVAILABLE, "{}", Reason(status));
       }
+      parts.damage.clear();
       response.mutable_clear_damage();
       return std::nullopt;
   }
@@ -134,7 +134,7 @@ void Parts::Report(api::StatusReply& status) {
   topology.Report(*status.mutable_topology());
   receiving.Report(*status.mutable_inbox());
   space.Report(*status.mutable_store());
-  for (const std::string& line : storage::ReportedDamage(store.dir())) status.add_damage(line);
+  for (const std::string& line : damage) status.add_damage(line);
   if (const Deadline oldest = retention.Oldest(storage::ExpiryPage::CONSUME_RECORDS)) {
     status.mutable_inbox()->set_consume_records_reach_seconds((turn.now - *oldest) /
                                                               std::chrono::seconds(1));

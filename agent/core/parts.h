@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "agent/core/backups.h"
 #include "agent/core/core.h"
@@ -11,6 +12,7 @@
 #include "agent/core/sending/relay.h"
 #include "agent/core/sending/topology.h"
 #include "agent/core/space.h"
+#include "storage/salvage.h"
 
 namespace rr {
 
@@ -59,6 +61,7 @@ struct Parts {
   Topology topology{turn};
   Space space{turn, store, receiving.subscriptions};
   Backups backups;
+  std::vector<std::string> damage = storage::ReportedDamage(store.dir());
   bool stopping = false;
 };
 

@@ -13,8 +13,9 @@ using storage::Family;
 using storage::Key;
 using storage::ToStamp;
 
-constexpr auto kKinds = std::to_array({ExpiryPage::CONSUME_RECORDS, ExpiryPage::IDEMPOTENCY_KEYS,
-                                       ExpiryPage::CHAINS, ExpiryPage::STRANDS});
+constexpr auto kKinds =
+    std::to_array({ExpiryPage::CONSUME_RECORDS, ExpiryPage::IDEMPOTENCY_KEYS, ExpiryPage::CHAINS,
+                   ExpiryPage::STRANDS, ExpiryPage::HANDOVERS});
 constexpr size_t kRecordsPerSweep = 512;
 
 // Sweeps start this late, so that a trickle of expiries does not keep the disk awake.
@@ -28,6 +29,7 @@ Retention::Retention(Turn& turn) : turn_(turn) {
   queues_[ExpiryPage::IDEMPOTENCY_KEYS].period = options.idempotency_retention;
   queues_[ExpiryPage::CHAINS].period = options.sequence_retention;
   queues_[ExpiryPage::STRANDS].period = options.consume_retention;
+  queues_[ExpiryPage::HANDOVERS].period = options.sequence_retention;
   turn.ledger.mutable_expiring_bytes()->Resize(kKinds.size(), 0);
   for (const Kind kind : kKinds) {
     queues_[kind].max_bytes = options.max_store_bytes / 100 * storage::PercentOfCap(kind);
@@ -129,7 +131,7 @@ Deadline Retention::Expire(Kind kind, const std::string& key, Stamp listed) {
     batch.Delete(std::move(typed_key));
     return std::nullopt;
   };
-  if (kind == ExpiryPage::CHAINS) {
+  if (kind == ExpiryPage::CHAINS || kind == ExpiryPage::HANDOVERS) {
     return expire_if_idle(Key<storage::ChainRecord>{Family::kChains, key},
                           [&](const storage::ChainRecord& head) { return IsInUse(head); });
   }

@@ -71,6 +71,7 @@ amqp_table_t Publisher::Headers(const Publish& publish) {
     headers_.AddInteger(headers::kChain, link.chain());
     headers_.AddInteger(headers::kPosition, static_cast<int64_t>(link.position()));
     headers_.AddInteger(headers::kSettled, static_cast<int64_t>(publish.settled));
+    if (!publish.lineage.empty()) headers_.AddText(headers::kLineage, publish.lineage);
   }
   return headers_.get();
 }

@@ -18,6 +18,8 @@ inline constexpr size_t kKeyBytes = kKiB;
 inline constexpr size_t kOperations = 10'000;
 // An application or a group.
 inline constexpr size_t kNameCharacters = 50;
+// The largest --max_attempts.
+inline constexpr size_t kAttempts = 1'000'000;
 
 inline constexpr size_t kShortStringBytes = 255;
 // Headers cannot span frames. This leaves room in a 128 KiB one for the agent's and the broker's.

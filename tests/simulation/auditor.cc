@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "agent/core/durations.h"
-#include "storage/message_id.h"
 
 namespace rr::testing {
 
@@ -38,7 +37,6 @@ void Auditor::OnCommitted(size_t agent, const std::string& id, const api::Messag
 
 void Auditor::OnCloned(size_t original, size_t clone) {
   senders_[clone] = senders_[original];
-  for (auto& [group, last] : senders_[clone].last_of_group) last->forked = true;
   ++tally_["clones"];
   Note(fmt::format("{} is cloned as {}", original, clone));
 }
@@ -105,12 +103,8 @@ void Auditor::OnConsumed(const api::Delivery& delivery) {
 }
 
 void Auditor::Overtake(const Message& message) {
-  for (const Message* later = &message; later->previous != nullptr; later = later->previous) {
-    Message& earlier = *later->previous;
-    // Only a run's first message says which run it follows, and clones give several to choose from.
-    const bool seen = later->queue() == message.queue() && (later->consumed || later->skipped);
-    if (!seen && RunOf(later->id) != RunOf(earlier.id) && IsOnAFork(*later)) return;
-    earlier.overtaken |= earlier.queue() == message.queue();
+  for (Message* earlier = message.previous; earlier != nullptr; earlier = earlier->previous) {
+    earlier->overtaken |= earlier->queue() == message.queue();
   }
 }
 
@@ -126,10 +120,6 @@ void Auditor::CheckOutbox(size_t agent, const api::OutboxStatus& outbox) {
          fmt::format("agent {}", agent), "its counts do not add up to what it committed");
 }
 
-bool Auditor::IsOnAFork(const Message& message) {
-  return message.forked || (message.previous != nullptr && IsOnAFork(*message.previous));
-}
-
 void Auditor::CheckMessage(const Message& message) {
   const std::string& id = message.id;
   Expect(message.enqueued || message.given_up || message.superseded, id,
@@ -138,17 +128,11 @@ void Auditor::CheckMessage(const Message& message) {
          "reached its queue, but never its application");
   Expect(!message.marked_before_enqueued || message.given_up, id,
          "a mark covered it before it was settled");
-  // Past a hole, a receiver cannot tell a clone's message from one that it has gone ahead of.
-  Expect(!message.late || message.given_up || IsOnAFork(message), id,
-         "marked late, though it was never given up");
+  Expect(!message.late || message.given_up, id, "marked late, though it was never given up");
   const Message* previous = message.previous;
   const bool lost = previous != nullptr && (previous->given_up || previous->skipped ||
                                             previous->queue() != message.queue());
-  // The other half of a needless `late`: a clone's mark was taken for this one's, and let it go.
-  const bool misguessed =
-      message.gap && !lost && previous != nullptr && previous->late && IsOnAFork(message);
-  if (misguessed) ++tally_["gaps from a wrong guess among clones"];
-  Expect(!message.gap || lost || misguessed, id, "marked gap, though nothing was lost");
+  Expect(!message.gap || lost, id, "marked gap, though nothing was lost");
 }
 
 void Auditor::CheckMessages(int64_t sum_of_balances) {

@@ -52,8 +52,6 @@ class Auditor {
     // Of its group. Clones make a tree of it.
     Message* previous = nullptr;
     uint64_t position = 0;
-    // Its group had begun when the store was cloned.
-    bool forked = false;
 
     uint32_t refusals = 0;
     std::map<size_t, uint32_t> failures;
@@ -80,7 +78,6 @@ class Auditor {
     std::map<std::string, Message*> last_with_key;
   };
 
-  static bool IsOnAFork(const Message& message);
   static void Overtake(const Message& message);
   void CheckMessage(const Message& message);
   void Note(const std::string& line);

@@ -196,10 +196,13 @@ void Branch::SkipFailed() {
 
 void Branch::SkipUnsent() {
   if (paid_.empty()) return;
+  Skip(paid_[paid_.size() - 1 - dice_.Below(std::min<size_t>(paid_.size(), 12))]);
+}
+
+void Branch::Skip(const std::string& id) {
   api::Request request;
   request.mutable_skip()->set_box(api::Selection::OUTBOX);
-  request.mutable_skip()->set_message_id(
-      paid_[paid_.size() - 1 - dice_.Below(std::min<size_t>(paid_.size(), 12))]);
+  request.mutable_skip()->set_message_id(id);
   Call(request);
 }
 

@@ -25,6 +25,7 @@ class Branch {
   Branch(size_t number, Branch& original);
 
   size_t number() const { return number_; }
+  const std::vector<std::string>& paid() const { return paid_; }
   CoreHarness& agent() { return agent_; }
 
   void Pay();
@@ -40,6 +41,7 @@ class Branch {
   void RetryFailed();
   void SkipFailed();
   void SkipUnsent();
+  void Skip(const std::string& id);
   // Lifts the quota if `status` says that it alone holds things up.
   void MakeRoom();
 

@@ -39,6 +39,7 @@ storage::InboxRecord OverTheWire(const Publish& publish) {
   header(headers::kChain)->set_integer(link.chain());
   header(headers::kPosition)->set_integer(static_cast<int64_t>(link.position()));
   header(headers::kSettled)->set_integer(static_cast<int64_t>(publish.settled));
+  if (!publish.lineage.empty()) header(headers::kLineage)->set_text(publish.lineage);
   return message;
 }
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <deque>
 #include <functional>
+#include <span>
 
 #include "tests/simulation/branch.h"
 #include "tests/simulation/model_broker.h"
@@ -77,7 +78,7 @@ class Simulation {
   void AddMachineFaults() {
     Add(30, [this](Branch& branch) { Crash(branch, /*reboot=*/dice_.OneIn(2)); });
     Add(40, [this](Branch& branch) { StepClock(branch); });
-    Add(60, [this](Branch& branch) {
+    Add(25, [this](Branch& branch) {
       if (branch.number() < kQueues || branches_.size() == kMaxBranches) return;
       branches_.emplace_back(branches_.size(), branch);
     });
@@ -90,6 +91,20 @@ class Simulation {
     Add(10, &Branch::RetryFailed);
     Add(15, &Branch::SkipFailed);
     Add(6, &Branch::SkipUnsent);
+    Add(25, [this](Branch& branch) { LoseARun(branch); });
+  }
+
+  // All that a run commits is given up, though some of it may be on its way.
+  void LoseARun(Branch& branch) {
+    Crash(branch, /*reboot=*/false);
+    broker_.Connect(branch.number(), Role::kOutbound);
+    Exchange(branch);
+    const size_t before = branch.paid().size();
+    branch.Pay();
+    Flush(branch);
+    broker_.Forget(branch.number());
+    branch.agent().Restart();
+    for (const std::string& id : std::span(branch.paid()).subspan(before)) branch.Skip(id);
   }
 
   void StepClock(Branch& branch) { branch.agent().clocks.since_1970 = dice_.Below(20'000) * 24h; }

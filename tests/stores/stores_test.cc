@@ -175,13 +175,14 @@ TEST_F(StoresTest, TheCommittedStoreHasEveryKindOfRecord) {
     EXPECT_THAT(std::vector{reader.Scan(ranges).Next()...}, ::testing::Each(true));
   };
   EXPECT_TRUE(reader.Get(LedgerKey()) && reader.Get(TopologyKey()));
-  expect_each(StateRange(), OutboxRange(), ChainRange(), LineRange(), HoldRange(), TicketRange(),
-              TimerRange(Timer::kExpiry), TimerRange(Timer::kDelay), ReplaceRange(),
+  expect_each(StateRange(), OutboxRange(), ChainRange(), HandoverRange(), LineRange(), HoldRange(),
+              TicketRange(), TimerRange(Timer::kExpiry), TimerRange(Timer::kDelay), ReplaceRange(),
               DroppableRange(), UsageRange(), IdempotencyRange());
   expect_each(SubscriptionRange(), InboxRange(), EntryRange(), RankRange(), ConsumeRange(),
               StrandRange(), GapRange());
   expect_each(ExpiryRange(ExpiryPage::CONSUME_RECORDS), ExpiryRange(ExpiryPage::IDEMPOTENCY_KEYS),
-              ExpiryRange(ExpiryPage::CHAINS), ExpiryRange(ExpiryPage::STRANDS));
+              ExpiryRange(ExpiryPage::CHAINS), ExpiryRange(ExpiryPage::STRANDS),
+              ExpiryRange(ExpiryPage::HANDOVERS));
 }
 
 TEST_F(StoresTest, SalvagingASoundStoreLosesNothing) {

@@ -27,7 +27,7 @@ class ReceivingTest : public BrokerTest {
 
   api::SubscriptionStatus Status() { return agent_.Status().inbox().subscriptions(0); }
 
-  // Each as its body, and " gap" if it is marked so.
+  // Each as its body and its marks.
   std::vector<std::string> Consume(size_t count) {
     std::vector<std::string> bodies;
     Client client = agent_.Connect();
@@ -35,7 +35,8 @@ class ReceivingTest : public BrokerTest {
       Transaction acks;
       const api::ReceiveReply batch = client.Receive(queue_, 1000, 100ms).value();
       for (const api::Delivery& delivery : batch.deliveries()) {
-        bodies.push_back(Bytes(delivery.body()) + (delivery.gap() ? " gap" : ""));
+        bodies.push_back(Bytes(delivery.body()) + (delivery.gap() ? " gap" : "") +
+                         (delivery.late() ? " late" : ""));
         acks.Ack(delivery);
       }
       return client.Commit(acks).ok() && bodies.size() >= count;
@@ -183,6 +184,37 @@ TEST_F(ReceivingTest, ClonesOfOneStoreAndAWipedOneLoseNothing) {
   }
   EXPECT_THAT(Consume(4), ::testing::UnorderedElementsAre("shared", "clone 1", "clone 2", "wiped"));
   EXPECT_EQ(Status().duplicates(), 1);
+}
+
+TEST_F(ReceivingTest, ACloneWhoseFirstMessagesWentElsewhereNeitherWaitsForAnotherNorMakesItLate) {
+  const std::string elsewhere = UniqueName();
+  Amqp().DeclareQueue(queue_);
+  Amqp().DeclareQueue(elsewhere);
+  Subscribe();
+  const auto send = [](AgentProcess& gateway, const std::string& queue, const std::string& body) {
+    ASSERT_TRUE(gateway.Connect().Commit(Transaction().Send("", queue, body, "g")).ok());
+    ASSERT_TRUE(gateway.WaitForEmptyOutbox());
+  };
+  AgentProcess original(LinkFlags());
+  AgentProcess clone(LinkFlags());
+  send(original, queue_, "shared");
+  EXPECT_THAT(Consume(1), ElementsAre("shared"));
+  original.Stop();
+  clone.Stop();
+  std::filesystem::remove_all(clone.data_dir());
+  std::filesystem::copy(original.data_dir(), clone.data_dir());
+  original.Start();
+  clone.Start();
+
+  send(original, queue_, "first");
+  Client stalled = agent_.Connect();
+  const api::Delivery first = stalled.Receive(queue_, 1, 30s).value().deliveries(0);
+  for (int i = 0; i < 3; ++i) send(clone, elsewhere, "");
+  send(clone, queue_, "clone");
+  EXPECT_THAT(Consume(1), ElementsAre("clone gap"));
+  send(original, queue_, "second");
+  ASSERT_TRUE(stalled.Commit(Transaction().Ack(first)).ok());
+  EXPECT_THAT(Consume(1), ElementsAre("second"));
 }
 
 TEST_F(ReceivingTest, GapTimeoutReleasesAStrangersMessage) {

@@ -45,6 +45,11 @@ inline storage::InboxRecord Chained(const std::string& run, int position, int se
   return message;
 }
 
+inline storage::InboxRecord WithLineage(storage::InboxRecord message, const std::string& lineage) {
+  AddHeader(message, "rr-lineage").set_text(lineage);
+  return message;
+}
+
 class InboxFixture : public ::testing::Test {
  protected:
   explicit InboxFixture(CoreOptions options = {}) : agent_(std::move(options)) {}

@@ -121,28 +121,76 @@ TEST_F(OrderTest, AMessageThatWasGivenUpAndLandsAnywayIsMarkedLate) {
 }
 
 TEST_F(OrderTest, AMessageIsMarkedLateEvenIfItsRunIsNew) {
-  Arrive({Chained("a", 1, 0), Chained("c", 5, 4)});
+  Arrive({Chained("a", 1, 0), WithLineage(Chained("c", 5, 4), "b:3,a:1")});
   EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "c-5 gap"));
   Arrive({Chained("b", 2, 1, "a"), Chained("b", 3, 1)});
   EXPECT_THAT(ConsumeAll(), ElementsAre("b-2 late", "b-3 late"));
 }
 
 TEST_F(OrderTest, AMessageIsMarkedLateEvenIfItComesBeforeAllThatWereSeen) {
-  Arrive({Chained("b", 3, 2)});
+  Arrive({WithLineage(Chained("b", 3, 2), "a:1")});
   EXPECT_THAT(ConsumeAll(), ElementsAre("b-3 gap"));
   Arrive({Chained("a", 1, 0)});
   EXPECT_THAT(ConsumeAll(), ElementsAre("a-1 late"));
 }
 
 TEST_F(OrderTest, ARunThatComesAfterTheNextOneStillGoesFirstAndTakesItsMark) {
-  Arrive({Chained("a", 1, 0), Chained("c", 6, 5), Chained("b", 3, 0)}, /*redelivered=*/true);
+  Arrive({Chained("a", 1, 0), Chained("c", 7, 6), Chained("b", 3, 0),
+          WithLineage(Chained("c", 6, 0), "b:4,a:1")},
+         /*redelivered=*/true);
   Idle(1s);
-  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "b-3 gap", "c-6 gap"));
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-1", "b-3 gap", "c-6 gap", "c-7"));
 }
 
 TEST_F(OrderTest, AClonesHoleDoesNotMakeTheOriginalsMessagesLate) {
   Arrive({Chained("a", 1, 0), Chained("clone", 3, 2), Chained("a", 2, 1)});
   EXPECT_THAT(ConsumeAll(), ::testing::UnorderedElementsAre("a-1", "clone-3 gap", "a-2"));
+}
+
+TEST_F(OrderTest, AClonesMarkFreesNoOtherClonesMessageAndMakesNoneLate) {
+  for (const bool introduced : {true, false}) {
+    const int chain = introduced ? 1 : 2;
+    const auto run = [&](const char* name) { return fmt::format("{}{}", name, chain); };
+    Arrive({Chained(run("image"), 1, 0, "", chain), Chained(run("x"), 3, 0, "", chain)});
+    const storage::InboxRecord other = Chained(run("y"), 9, 8, "", chain);
+    Arrive({introduced ? WithLineage(other, run("image") + ":1") : other});
+    std::vector<std::string> consumed = ConsumeAll();
+    EXPECT_EQ(consumed.size(), introduced ? 2 : 1) << "with no lineage, y waits for x";
+    Arrive({Chained(run("x"), 2, 1, run("image"), chain), Chained(run("x"), 4, 1, "", chain)});
+    for (const std::string& name : ConsumeAll()) consumed.push_back(name);
+    EXPECT_EQ(std::erase(consumed, run("y") + "-9 gap"), 1);
+    EXPECT_THAT(consumed, ElementsAre(run("image") + "-1", run("x") + "-2", run("x") + "-3",
+                                      run("x") + "-4"));
+  }
+}
+
+TEST_F(OrderTest, AMarkStopsWhereACloneLeftARunThatWentOn) {
+  Arrive({Chained("a", 1, 0), Chained("clone", 2, 1, "a"), Chained("a", 3, 1),
+          Chained("clone", 5, 4), Chained("a", 2, 1)});
+  EXPECT_THAT(ConsumeAll(),
+              ::testing::UnorderedElementsAre("a-1", "a-2", "a-3", "clone-2", "clone-5 gap"));
+}
+
+TEST_F(OrderTest, ALineageThatComesAfterTheFirstWasDroppedClosesTheGapsBehindIt) {
+  Arrive({Chained("a", 3, 0), Chained("c", 9, 8)});
+  EXPECT_THAT(ConsumeAll(), IsEmpty());
+  Arrive({WithLineage(Chained("c", 10, 8), "b:6,a:4")});
+  EXPECT_THAT(ConsumeAll(), ElementsAre("a-3 gap", "c-9 gap", "c-10"));
+}
+
+TEST_F(OrderTest, ALineageThatMakesNoSenseHoldsNothingUp) {
+  std::string endless;
+  for (int position = 5000; position > 0; --position) endless += fmt::format("r{0}:{0},", position);
+  int chain = 0;
+  for (const std::string& lineage : std::vector<std::string>{
+           ",", ":", "a", "a:", ":3", "a:0", "a:-1", "a:99999999999999999999", "a:9999", "a:3,b:4",
+           "a:4,b:3,a:2", "own:4", std::string(70'000, 'a') + ":1", endless}) {
+    ++chain;
+    const int position = 9000 + 2 * chain;
+    const storage::InboxRecord message = Chained("own", position, position - 1, "", chain);
+    Arrive({WithLineage(message, lineage)});
+    EXPECT_THAT(ConsumeAll(), ElementsAre(message.message_id() + " gap")) << lineage.substr(0, 30);
+  }
 }
 
 TEST_F(OrderTest, AFullInboxTakesTheRestOfTheRedeliveriesBeforeItPassesAGap) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "storage/message_id.h"
 #include "tests/support/core_harness.h"
 #include "tests/support/matchers.h"
 
@@ -49,6 +50,21 @@ class RelayTest : public ::testing::Test {
                      (publish.message.has_link() ? "/" + std::to_string(publish.settled) : ""));
     }
     return sent;
+  }
+
+  std::vector<std::string> Lineages() {
+    std::vector<std::string> lineages;
+    for (const Publish& publish : agent_.Take<Publish>()) lineages.push_back(publish.lineage);
+    return lineages;
+  }
+
+  // Ends a run with a message of the group. Returns what later runs are to say of it.
+  std::string SendAndRestart(int position) {
+    const std::string run(RunOf(Commit("", R"("group":"g")")));
+    Ack(1);
+    agent_.Restart();
+    agent_.BringLinkUp();
+    return fmt::format("{}:{}", run, position);
   }
 
   void Ack(uint64_t tag) { agent_.Tell({Confirmed{tag, false, true}}); }
@@ -140,6 +156,49 @@ TEST_F(RelayTest, AChainGoesOnAcrossARestart) {
   EXPECT_EQ(link.previous_id(), first);
   EXPECT_EQ(link.chain(), chain);
   EXPECT_NE(first.substr(0, 16), second.substr(0, 16));
+}
+
+TEST_F(RelayTest, ARunTellsItsLineageUntilThatIsConfirmedOnTheRouteAndThenSeldom) {
+  const std::string first = SendAndRestart(1);
+  const std::string lineage = SendAndRestart(2) + "," + first;
+  Commit("a", kGroup);
+  Nack(1);
+  agent_.Wait(2s);
+  EXPECT_THAT(Lineages(), ElementsAre(lineage, lineage));
+  Ack(2);
+  Commit("b", kGroup);
+  Ack(3);
+  Commit("c", R"("group":"g","routing_key":"another")");
+  Commit("d", R"("group":"another")");
+  EXPECT_THAT(Lineages(), ElementsAre("", lineage, ""));
+
+  uint64_t tag = 5;
+  AckThrough(tag);
+  for (int position = 6; position <= 130; ++position) {
+    Commit("", kGroup);
+    EXPECT_THAT(Lineages(), ElementsAre(position == 128 ? lineage : ""));
+    Ack(++tag);
+  }
+}
+
+TEST_F(RelayTest, ALineageIsBoundedByItsLengthTheBrokersFramesAndItsAge) {
+  for (int position = 1; position <= 34; ++position) SendAndRestart(position);
+  const auto runs_told = [&](uint32_t frame_max) {
+    Disconnect();
+    agent_.Tell({LinkUp{"amqp://test", frame_max}, ChannelOpened{}});
+    return std::ranges::count(Lineages().at(0), ':');
+  };
+  Commit("a", fmt::format(R"({},"headers":{{"h":{{"text":"{:1420}"}}}})", kGroup, ""));
+  EXPECT_EQ(runs_told(131072), 32);
+  EXPECT_EQ(runs_told(4096), 5);
+
+  Ack(1);
+  agent_.Wait(std::chrono::days(9));
+  Reconnect();
+  SendAndRestart(36);
+  agent_.Wait(std::chrono::days(2));
+  Commit("b", kGroup);
+  EXPECT_EQ(runs_told(131072), 1);
 }
 
 TEST_F(RelayTest, AGroupWaitsForItsConfirmsBeforeItChangesRouteAndHoldsUpNoOther) {

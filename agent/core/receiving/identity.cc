@@ -8,6 +8,7 @@
 #include "agent/core/header_names.h"
 #include "agent/core/receiving/json_pointer.h"
 #include "agent/protocol/limits.h"
+#include "storage/message_id.h"
 
 namespace rr {
 namespace {
@@ -61,6 +62,13 @@ std::string IdOf(const Settings& settings, const storage::InboxRecord& message,
   return message.message_id();
 }
 
+Lineage LineageOf(const Identity& identity, const std::string& header) {
+  if (!header.empty()) return ParseLineage(header, identity.position);
+  const std::string_view run = RunOf(identity.previous_id);
+  if (identity.position == 1 || run.empty() || run == RunOf(identity.id)) return {};
+  return {{std::string(run), identity.position - 1}};
+}
+
 }  // namespace
 
 Identity Identify(const Settings& settings, storage::InboxRecord& message) {
@@ -80,6 +88,7 @@ Identity Identify(const Settings& settings, storage::InboxRecord& message) {
     identity.chain = *chain;
     identity.position = position;
     identity.settled = settled;
+    identity.lineage = LineageOf(identity, headers.TakeText(headers::kLineage));
   }
   if (identity.previous_id == identity.id) identity.previous_id.clear();
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "agent/core/lineage.h"
 #include "storage/records.pb.h"
 
 namespace rr {
@@ -18,6 +19,8 @@ struct Identity {
   int64_t chain = 0;
   uint64_t position = 0;
   uint64_t settled = 0;
+  // As much of it as the message tells.
+  Lineage lineage;
   // Why the message must be set aside, if it must.
   std::string fault;
 };

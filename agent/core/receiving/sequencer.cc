@@ -18,6 +18,7 @@ bool ActsOnMarks(const Subscription& subscription) {
 void Sequencer::Admit(Subscription& subscription, storage::InboxRecord& message,
                       const std::string& fault) {
   const Identity identity = Identify(subscription.settings(), message);
+  if (!identity.lineage.empty()) Free(subscription, strands_.TakeLineage(subscription, identity));
   storage::SubscriptionRecord& totals = subscription.Change();
   ConsumeRecord known;
   if (identity.id.empty()) {
@@ -42,7 +43,7 @@ void Sequencer::Admit(Subscription& subscription, storage::InboxRecord& message,
   record.set_late(known.passed());
   record.set_error(fault.empty() ? identity.fault : fault);
   record.set_set_aside(!record.error().empty());
-  if (identity.position > 0) strands_.Place(entry, identity.previous_id);
+  if (identity.position > 0) strands_.Place(entry);
   if (!identity.id.empty()) Announce(entry, std::move(known));
   Enter(entry, identity.previous_id);
   TakeMark(subscription, identity);
@@ -76,10 +77,12 @@ void Sequencer::Enter(Entry& entry, const std::string& previous_id) {
 }
 
 void Sequencer::TakeMark(Subscription& subscription, const Identity& identity) {
-  if (identity.settled == 0) return;
-  const std::vector<uint64_t> freed = strands_.TakeMark(subscription, identity);
+  if (identity.settled > 0) Free(subscription, strands_.TakeMark(subscription, identity));
+}
+
+void Sequencer::Free(Subscription& subscription, const std::vector<uint64_t>& serials) {
   if (!ActsOnMarks(subscription)) return;
-  for (const uint64_t serial : freed) {
+  for (const uint64_t serial : serials) {
     if (std::optional<Entry> entry = inbox_.Find(subscription, serial)) Release(*entry);
   }
 }

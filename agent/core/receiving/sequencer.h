@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "agent/core/receiving/inbox.h"
 #include "agent/core/receiving/strands.h"
@@ -33,6 +34,7 @@ class Sequencer {
   void Announce(Entry& entry, storage::ConsumeRecord record);
   void Enter(Entry& entry, const std::string& previous_id);
   void TakeMark(Subscription& subscription, const Identity& identity);
+  void Free(Subscription& subscription, const std::vector<uint64_t>& serials);
 
   Turn& turn_;
   Inbox& inbox_;

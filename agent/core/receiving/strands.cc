@@ -14,14 +14,12 @@ using storage::StrandName;
 // Bounds a walk through the ancestors, which a stranger's headers could make a circle.
 constexpr int kMaxAncestors = 1000;
 
-StrandName NameOf(const Entry& entry, std::string_view id) {
-  return {entry.subscription->id(), entry.record.chain(), std::string(RunOf(id))};
+StrandName NameOf(const Entry& entry) {
+  return {entry.subscription->id(), entry.record.chain(), std::string(RunOf(entry.record.id()))};
 }
 
-StrandName NameOf(const Entry& entry) { return NameOf(entry, entry.record.id()); }
-
-storage::Range<storage::StrandRecord> SiblingsOf(const StrandName& name) {
-  return storage::StrandRange(name.subscription, name.chain);
+StrandName NameOf(const Subscription& subscription, const Identity& identity) {
+  return {subscription.id(), identity.chain, std::string(RunOf(identity.id))};
 }
 
 StrandMember MemberOf(const Entry& entry) {
@@ -40,8 +38,7 @@ std::optional<Strands::Strand> Strands::Find(StrandName name) {
 }
 
 std::optional<Strands::Strand> Strands::ParentOf(const Strand& strand) {
-  if (strand.record.first_position() <= 1) return std::nullopt;
-  if (strand.record.parent().empty()) return GuessParent(strand);
+  if (strand.record.parent().empty()) return std::nullopt;
   return Find({strand.name.subscription, strand.name.chain, strand.record.parent()});
 }
 
@@ -57,56 +54,14 @@ Strands::Strand Strands::FindOrMake(StrandName name, uint64_t position) {
     retention_.List(storage::ExpiryPage::STRANDS, storage::StrandKey(name).bytes, kRecordBytes);
     strand = Strand{std::move(name)};
     strand->record.set_first_position(position);
-    CatchUp(*strand);
   }
   strand->record.set_first_position(std::min(strand->record.first_position(), position));
   return *std::move(strand);
 }
 
-// A strand whose first message has not come is taken to follow the one that ends nearest below.
-// That may be a clone's, which costs a wait or a needless `late`.
-std::optional<Strands::Strand> Strands::GuessParent(const Strand& strand) {
-  std::optional<Strand> parent;
-  uint64_t nearest = 0;
-  for (auto strands = turn_.batch.Scan(SiblingsOf(strand.name)); strands.Next();) {
-    storage::StrandRecord record = strands.record();
-    const uint64_t top = record.top().position();
-    if (top >= strand.record.first_position() || top <= nearest) continue;
-    nearest = top;
-    parent = Strand{storage::ParseStrandKey(strands.key()), std::move(record)};
-  }
-  return parent;
-}
-
-// A new strand may lie in the hole below one that came earlier. It then takes what that one would
-// have told its parent.
-void Strands::CatchUp(Strand& strand) {
-  const uint64_t position = strand.record.first_position();
-  std::optional<storage::StrandRecord> child;
-  uint64_t nearest_top = UINT64_MAX;
-  for (auto strands = turn_.batch.Scan(SiblingsOf(strand.name)); strands.Next();) {
-    storage::StrandRecord other = strands.record();
-    const uint64_t top = other.top().position();
-    if (top >= position) nearest_top = std::min(nearest_top, top);
-    if (!other.parent().empty() || other.first_position() <= position) continue;
-    if (!child || other.first_position() < child->first_position()) child = std::move(other);
-  }
-  if (!child || nearest_top < child->first_position()) return;
-  strand.record.set_settled(std::min(child->settled(), child->first_position() - 1));
-  strand.record.set_passed(std::min(child->passed(), child->first_position() - 1));
-}
-
-void Strands::Place(Entry& entry, const std::string& previous_id) {
+void Strands::Place(Entry& entry) {
   const uint64_t position = entry.record.position();
-  const bool is_first = previous_id.empty() || position == 1;
-  Strand strand = is_first ? FindOrMake(NameOf(entry), position)
-                           : FindOrMake(NameOf(entry, previous_id), position - 1);
-  if (strand.name.run != RunOf(entry.record.id())) {
-    Save(strand);
-    const std::string parent = strand.name.run;
-    strand = FindOrMake(NameOf(entry), position);
-    strand.record.set_parent(parent);
-  }
+  Strand strand = FindOrMake(NameOf(entry), position);
   if (position > std::max(strand.record.top().position(), strand.record.passed())) {
     *entry.record.mutable_before_gap() =
         std::exchange(*strand.record.mutable_top(), MemberOf(entry));
@@ -129,30 +84,45 @@ bool Strands::FillGap(const Strand& strand, Entry& entry) {
   return true;
 }
 
+std::vector<uint64_t> Strands::TakeLineage(const Subscription& subscription,
+                                           const Identity& identity) {
+  std::vector<uint64_t> freed;
+  StrandName name = NameOf(subscription, identity);
+  for (const auto& [run, position] : identity.lineage) {
+    Strand child = FindOrMake(name, position + 1);
+    name.run = run;
+    if (!child.record.parent().empty()) continue;
+    child.record.set_parent(run);
+    Save(child);
+    Strand parent = FindOrMake(name, position);
+    Save(parent);
+    // Marks may have come first.
+    Settle(std::move(parent), std::min(child.record.settled(), position), freed);
+  }
+  return freed;
+}
+
 std::vector<uint64_t> Strands::TakeMark(const Subscription& subscription,
                                         const Identity& identity) {
-  std::vector<uint64_t> serials;
-  uint64_t mark = identity.settled;
-  std::optional<Strand> strand =
-      Find({subscription.id(), identity.chain, std::string(RunOf(identity.id))});
+  std::vector<uint64_t> freed;
+  Settle(Find(NameOf(subscription, identity)), identity.settled, freed);
+  return freed;
+}
+
+void Strands::Settle(std::optional<Strand> strand, uint64_t mark, std::vector<uint64_t>& freed) {
   // Each step raises a strand's mark, so even a circle ends.
   for (; strand && strand->record.settled() < mark; strand = ParentOf(*strand)) {
     if (strand->record.open_gaps() > 0) {
       auto range = storage::GapRange(strand->name, strand->record.settled() + 2);
       range.end = storage::GapKey(strand->name, mark + 2).bytes;
       for (auto gaps = turn_.batch.Scan(std::move(range)); gaps.Next();) {
-        serials.push_back(gaps.record().serial());
+        freed.push_back(gaps.record().serial());
       }
     }
-    // A guess costs a scan, so it is made only while the parent has something to learn.
-    const bool parent_knows = strand->record.parent().empty() &&
-                              strand->record.settled() + 1 >= strand->record.first_position();
     strand->record.set_settled(mark);
     Save(*strand);
-    if (parent_knows) break;
     mark = std::min(mark, strand->record.first_position() - 1);
   }
-  return serials;
 }
 
 bool Strands::IsPredecessorSettled(const Entry& entry) {
@@ -182,6 +152,22 @@ void Strands::CloseGap(const Entry& entry) {
   CountGap(entry, -1);
 }
 
+// For a strand whose lineage has not come. It may be a clone's message, so it is only waited for:
+// no mark passes to it.
+std::string Strands::NearestBelow(const Strand& strand) {
+  if (strand.record.first_position() == 1) return "";
+  StrandMember nearest;
+  auto siblings =
+      turn_.batch.Scan(storage::StrandRange(strand.name.subscription, strand.name.chain));
+  while (siblings.Next()) {
+    const StrandMember top = siblings.record().top();
+    if (top.position() < strand.record.first_position() && top.position() > nearest.position()) {
+      nearest = top;
+    }
+  }
+  return nearest.id();
+}
+
 std::string Strands::Pass(const Entry& entry) {
   std::string before = entry.record.before_gap().id();
   std::optional<Strand> strand = Find(NameOf(entry));
@@ -190,6 +176,7 @@ std::string Strands::Pass(const Entry& entry) {
     strand->record.set_passed(std::max(strand->record.passed(), passed));
     Save(*strand);
     if (steps > 0) before = strand->record.top().id();
+    if (before.empty() && strand->record.parent().empty()) before = NearestBelow(*strand);
     if (!before.empty()) break;
     // Beyond this, the parent's messages are on another fork.
     passed = std::min(passed, strand->record.first_position() - 1);

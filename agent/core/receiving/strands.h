@@ -20,9 +20,10 @@ class Strands {
       : turn_(turn), retention_(retention), inbox_(inbox) {}
 
   // Notes a new message's position, and sets its `late` or its `before_gap`.
-  void Place(Entry& entry, const std::string& previous_id);
+  void Place(Entry& entry);
 
-  // Takes a message's mark. Returns the messages whose missing predecessor it shows to be settled.
+  // Both return the messages whose missing predecessor is now known to be settled.
+  std::vector<uint64_t> TakeLineage(const Subscription& subscription, const Identity& identity);
   std::vector<uint64_t> TakeMark(const Subscription& subscription, const Identity& identity);
   bool IsPredecessorSettled(const Entry& entry);
 
@@ -42,8 +43,8 @@ class Strands {
   std::optional<Strand> ParentOf(const Strand& strand);
   // `position` is known to be the strand's own.
   Strand FindOrMake(storage::StrandName name, uint64_t position);
-  std::optional<Strand> GuessParent(const Strand& strand);
-  void CatchUp(Strand& strand);
+  void Settle(std::optional<Strand> strand, uint64_t mark, std::vector<uint64_t>& freed);
+  std::string NearestBelow(const Strand& strand);
   bool FillGap(const Strand& strand, Entry& entry);
   void CountGap(const Entry& entry, int change);
   void Save(Strand& strand);

@@ -143,6 +143,7 @@ void Outbox::JoinChain(const std::string& group, storage::Slot& slot) {
     // still be in a higher lane.
     slot.lane = std::min(slot.lane, head.lane());
   }
+  if (head.position() > 0 && RunOf(head.message_id()) != turn_.run) TakeOver(head);
 
   storage::ChainLink& link = *record_.mutable_link();
   link.set_group(group);
@@ -160,6 +161,13 @@ void Outbox::JoinChain(const std::string& group, storage::Slot& slot) {
   if (head.position() == 1) {
     retention_.List(storage::ExpiryPage::CHAINS, key.bytes, head.ByteSizeLong());
   }
+  turn_.batch.Put(std::move(key), head);
+}
+
+// A run's first message names the one before it too, but a receiver may never get that.
+void Outbox::TakeOver(const storage::ChainRecord& head) {
+  auto key = storage::HandoverKey(storage::LineId{head.line()}, turn_.run);
+  retention_.List(storage::ExpiryPage::HANDOVERS, key.bytes, head.ByteSizeLong());
   turn_.batch.Put(std::move(key), head);
 }
 

@@ -12,7 +12,7 @@ namespace rr {
 // Refuses whatever could never be published, so that it cannot poison the outbox.
 MaybeError CheckMessage(const api::Message& message);
 
-// An upper bound on the size of the frame that carries the message's properties.
+// An upper bound on the size of the frame that carries the message's properties, less its lineage.
 size_t HeaderFrameSize(const storage::OutboxRecord& message);
 
 class Outbox {
@@ -26,6 +26,7 @@ class Outbox {
  private:
   void StoreSchedule(const api::Message& message);
   void JoinChain(const std::string& group, storage::Slot& slot);
+  void TakeOver(const storage::ChainRecord& head);
 
   Turn& turn_;
   Retention& retention_;

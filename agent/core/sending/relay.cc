@@ -133,7 +133,8 @@ bool Relay::CanFollow(const Window::Span& in_flight, const Queued& next) const {
 }
 
 bool Relay::Send(Queued next, bool from_lane, std::string credit) {
-  if (HeaderFrameSize(next.message) > frame_max_) {
+  const size_t frame_size = HeaderFrameSize(next.message);
+  if (frame_size > frame_max_) {
     Refuse(next, MakeObstacle(Obstacle::MESSAGE, next.slot, next.message),
            fmt::format("its headers do not fit the broker's frame_max of {}", frame_max_));
     return true;
@@ -147,6 +148,10 @@ bool Relay::Send(Queued next, bool from_lane, std::string credit) {
   const std::optional<Window::Span> in_flight = window_.SpanOf(place.line);
   const uint64_t settled = (in_flight ? in_flight->first.place : place).position - 1;
   const uint64_t expires = next.message.expires();
+  const std::optional<uint64_t> introduction = introductions_.DueFrom(next.message);
+  std::string lineage =
+      introduction ? FormatLineage(introductions_.LineageOf(next.message), frame_max_ - frame_size)
+                   : "";
   obstacles_.Spend(credit);
   if (window_.empty()) last_progress_ = turn_.now;
   window_.Add(
@@ -158,9 +163,11 @@ bool Relay::Send(Queued next, bool from_lane, std::string credit) {
        .sent_at = turn_.now,
        .unqueued = window_.bytes() < Pace::kMinBytes && pace_.Limit(turn_.now) == Pace::kMinBytes,
        .route = RouteOf(next),
+       .introduction = introduction,
        .from_lane = from_lane,
        .credit = std::move(credit)});
   turn_.commands.emplace_back(Publish{epoch_.value_or(Epoch{}), std::move(next.message), settled,
+                                      std::move(lineage),
                                       expires == 0 ? 0 : expires - storage::ToStored(turn_.now)});
   return true;
 }
@@ -216,6 +223,7 @@ void Relay::Accept(const InFlight& sent) {
   counts.set_confirmed(counts.confirmed() + 1);
   rate_.Count(turn_.now);
   obstacles_.Reward(sent.credit);
+  if (sent.introduction) introductions_.OnConfirmed(*sent.introduction);
   if (const std::optional<Queued> queued = sent.indexed ? Load(sent.slot) : std::nullopt) {
     catalogue_.Unindex(sent.slot, queued->message);
   }

@@ -12,6 +12,7 @@
 #include "absl/container/btree_set.h"
 #include "agent/core/receiving/fates.h"
 #include "agent/core/sending/holds.h"
+#include "agent/core/sending/introductions.h"
 #include "agent/core/sending/lanes.h"
 #include "agent/core/sending/obstacles.h"
 #include "agent/core/sending/pace.h"
@@ -31,7 +32,8 @@ class Relay {
         fates_(fates),
         lanes_(turn),
         holds_(turn),
-        obstacles_(turn) {}
+        obstacles_(turn),
+        introductions_(turn) {}
 
   void OnLinkUp(const LinkUp& event) { frame_max_ = event.frame_max; }
   void OnLinkDown() { LoseChannel(); }
@@ -91,6 +93,7 @@ class Relay {
   Lanes lanes_;
   Holds holds_;
   Obstacles obstacles_;
+  Introductions introductions_;
   Trials trials_;
   Window window_;
   Pace pace_;

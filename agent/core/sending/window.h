@@ -24,6 +24,7 @@ struct InFlight {
   bool unqueued = false;
   // Equal for messages that take the same way out.
   size_t route = 0;
+  std::optional<uint64_t> introduction;
   // Read from its lane, not from a line of held messages.
   bool from_lane = false;
   // The obstacle whose credit it used, if any.
