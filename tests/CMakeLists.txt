@@ -19,9 +19,9 @@ function(rr_suite name)
 endfunction()
 
 rr_suite(unit
-  SOURCES commit_model_test.cc commit_test.cc gathering_test.cc inbox_test.cc keys_test.cc
-          order_test.cc protocol_test.cc relay_test.cc retention_test.cc settings_test.cc
-          space_test.cc store_test.cc
+  SOURCES commit_model_test.cc commit_test.cc forks_test.cc gathering_test.cc inbox_test.cc
+          keys_test.cc order_test.cc protocol_test.cc relay_test.cc retention_test.cc
+          settings_test.cc space_test.cc store_test.cc
   LINK rr_link)
 rr_suite(power SOURCES disk_model.cc power_cut_test.cc)
 rr_suite(simulation SOURCES auditor.cc branch.cc model_broker.cc simulation_test.cc)

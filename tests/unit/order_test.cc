@@ -171,6 +171,21 @@ TEST_F(OrderTest, AMarkStopsWhereACloneLeftARunThatWentOn) {
               ::testing::UnorderedElementsAre("a-1", "a-2", "a-3", "clone-2", "clone-5 gap"));
 }
 
+TEST_F(OrderTest, AClonesMessageThatFollowsALateOneOvertakesNothing) {
+  Arrive({Chained("a", 1, 0)});
+  const auto first = Receive();
+  Arrive({Chained("x", 4, 3, "a"), Chained("a", 3, 2), Chained("y", 4, 3, "a")});
+  Arrive({Chained("x", 7, 6), Chained("x", 6, 5), Chained("z", 7, 6, "x")});
+  EXPECT_THAT(Names(Receive()), IsEmpty());
+  Nack(first.at(0));
+  EXPECT_THAT(Names(Receive()), IsEmpty());
+  agent_.Wait(1min);
+  const std::vector<std::string> consumed = ConsumeAll();
+  ASSERT_THAT(consumed, ::testing::UnorderedElementsAre("a-1", "x-4 gap", "a-3 gap late", "y-4",
+                                                        "x-7 gap", "x-6 gap late", "z-7"));
+  EXPECT_EQ(consumed.front(), "a-1");
+}
+
 TEST_F(OrderTest, ALineageThatComesAfterTheFirstWasDroppedClosesTheGapsBehindIt) {
   Arrive({Chained("a", 3, 0), Chained("c", 9, 8)});
   EXPECT_THAT(ConsumeAll(), IsEmpty());

@@ -104,7 +104,7 @@ void Sequencer::ActOnMarks(Subscription& subscription) {
 void Sequencer::Release(Entry& entry) {
   inbox_.StopWaiting(entry);
   std::string before;
-  if (entry.state() == InboxEntry::GAP && entry.record.position() > 0 && !entry.record.late()) {
+  if (entry.state() == InboxEntry::GAP && entry.record.position() > 0) {
     strands_.CloseGap(entry);
     before = strands_.Pass(entry);
   }

@@ -68,7 +68,11 @@ void Strands::Place(Entry& entry) {
     strand.record.set_producer(entry.record.producer());
   } else if (!FillGap(strand, entry)) {
     entry.record.set_late(true);
+    // A clone's message may follow this one, and must not overtake those that are waiting.
+    *entry.record.mutable_before_gap() = strand.record.top();
   }
+  // Even if it fills a gap: the message that passed it may be a clone's, and not wait for that.
+  if (position <= strand.record.passed()) entry.record.set_late(true);
   Save(strand);
 }
 

@@ -19,7 +19,7 @@ class Strands {
   Strands(Turn& turn, Retention& retention, Inbox& inbox)
       : turn_(turn), retention_(retention), inbox_(inbox) {}
 
-  // Notes a new message's position, and sets its `late` or its `before_gap`.
+  // Notes a new message's position, and sets its `late` and its `before_gap`.
   void Place(Entry& entry);
 
   // Both return the messages whose missing predecessor is now known to be settled.
