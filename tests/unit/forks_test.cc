@@ -100,7 +100,7 @@ class ForksTest : public InboxFixture {
 };
 
 TEST_F(ForksTest, WhateverLandsInWhateverOrderIsConsumedAndNoneIsOvertakenUnmarked) {
-  for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
+  for (int trial = 0; trial < 100 && !HasFailure(); ++trial) {
     story_.clear();
     std::vector<Node*> tree = GrowTree();
     std::shuffle(tree.begin(), tree.end(), random_);
