@@ -66,8 +66,8 @@ class ForksTest : public InboxFixture {
     std::string lineage;
     for (const Node* later = &node; later->previous != nullptr; later = later->previous) {
       const Node& earlier = *later->previous;
-      if (earlier.run != later->run)
-        lineage += fmt::format("{}:{},", earlier.run, earlier.position);
+      if (earlier.run == later->run) continue;
+      lineage += fmt::format("{}:{},", earlier.run, earlier.position);
     }
     node.arrived = true;
     story_ += fmt::format("{}/{} ({}) lands\n", node.id(), mark, lineage);
